@@ -1,0 +1,224 @@
+import { readdirSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { answerTo, extract, factsOf, failuresOf, fixture, job, step } from "./support.js";
+
+/** For each fixture: kind, tool, test, file, line, and the start of the message. */
+// biome-ignore format: one failure a line
+const EXPECTED = {
+  "cargo-build": [
+    ["build", "cargo", null, "src/lib.rs", 12, "mismatched types"],
+  ],
+  "cargo-clippy": [
+    ["lint", "cargo", null, "src/lib.rs", 2, "unneeded `return` statement"],
+  ],
+  "cargo-fmt": [
+    ["lint", "rustfmt", null, "src/lib.rs", 9, "Not formatted"],
+  ],
+  "cargo-test": [
+    ["test", "cargo", "tests::adds_prices", "src/lib.rs", 9, "assertion `left == right` failed"],
+  ],
+  "clang": [
+    ["build", "gcc/clang", null, "src/cart.c", 3, "use of undeclared identifier 'tax'"],
+  ],
+  "ctest": [
+    ["test", null, null, null, null, "1 - checkout (SEGFAULT)"],
+  ],
+  "docker": [
+    ["build", "docker", null, "Dockerfile", 9, "ERROR: unable to select packages: libshop (no such"],
+  ],
+  "dotnet-test": [
+    ["test", null, "Shop.Tests.CartTests.AddsPrices", "tests/CartTests.cs", 14, "Assert.Equal() Failure: Values differ"],
+  ],
+  "eslint": [
+    ["lint", "eslint", null, "src/cart.js", 3, "'missing' is not defined  no-undef"],
+  ],
+  "gcc": [
+    ["build", "gcc/clang", null, "src/cart.c", 3, "‘tax’ undeclared (first use in this function)"],
+  ],
+  "go-test-verbose": [
+    ["test", "go", "TestTotal/one_item", "cart/cart_test.go", 9, "Total() = 3, want 2"],
+    ["test", "go", "TestEmpty", "cart/cart.go", 3, "panic: runtime error: index out of range [0] with"],
+  ],
+  "go-test": [
+    ["build", "go", null, "tax/tax.go", 3, "undefined: rate"],
+    ["test", "go", "TestTotal/one_item", "cart/cart_test.go", 9, "Total() = 3, want 2"],
+    ["test", "go", "TestEmpty", "cart/cart.go", 3, "panic: runtime error: index out of range [0] with"],
+  ],
+  "gradle-build": [
+    ["build", "javac", null, "src/main/java/com/acme/Cart.java", 4, "cannot find symbol"],
+  ],
+  "gradle-test": [
+    ["test", "gradle", "CartTest > addsPrices", "CartTest.java", 6, "java.lang.AssertionError at CartTest.java:6"],
+  ],
+  "jest": [
+    ["test", "jest", "cart › adds prices", "test/cart.test.js", 4, "expect(received).toBe(expected) // Object.is equal"],
+    ["test", "jest", "cart › finds the first item", "src/cart.js", 3, "TypeError: Cannot read properties of undefined (re"],
+    ["test", "jest", null, "test/broken.test.js", 1, "Cannot find module './absent' from 'test/broken.te"],
+  ],
+  "linker": [
+    ["build", "ld", null, "main.c", null, "undefined reference to `rate'"],
+  ],
+  "maven-build": [
+    ["build", "maven", null, "src/main/java/com/acme/Cart.java", 4, "cannot find symbol"],
+  ],
+  "maven-test": [
+    ["test", "maven", "com.acme.CartTest.addsPrices", "com/acme/CartTest.java", 6, "java.lang.AssertionError: expected:<2> but was:<3>"],
+  ],
+  "mocha": [
+    ["test", null, "cart adds prices", "spec/cart.js", 7, "AssertionError [ERR_ASSERTION]: Expected values to"],
+  ],
+  "mypy": [
+    ["lint", "mypy", null, "shop/cart.py", 9, "Incompatible return value type (got \"float\", expec"],
+  ],
+  "nextest": [
+    ["test", "cargo", "shop tests::adds_prices", "src/lib.rs", 9, "assertion `left == right` failed"],
+  ],
+  "node-test": [
+    ["test", null, "adds prices", "spec/cart.js", 7, "Expected values to be strictly equal:"],
+  ],
+  "phpunit": [
+    ["test", null, "CartTest::testAddsPrices", "tests/CartTest.php", 4, "Failed asserting that 4 is identical to 3."],
+  ],
+  "prettier": [
+    ["lint", "prettier", null, "src/cart.js", null, "Code style issues"],
+  ],
+  "pytest-short": [
+    ["test", "pytest", "tests/test_cart.py::TestTotal::test_adds[two - items]", "tests/test_cart.py", null, "assert 4 == 3"],
+    ["test", "pytest", "tests/test_cart.py::test_average_of_nothing", "tests/test_cart.py", null, "ZeroDivisionError: division by zero"],
+    ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", null, "ConnectionError: database is not running"],
+  ],
+  "pytest": [
+    ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", 7, "ConnectionError: database is not running"],
+    ["test", "pytest", "tests/test_cart.py::TestTotal::test_adds[two - items]", "tests/test_cart.py", 13, "assert 4 == 3"],
+    ["test", "pytest", "tests/test_cart.py::test_average_of_nothing", "shop/cart.py", 9, "ZeroDivisionError: division by zero"],
+  ],
+  "python": [
+    ["build", null, null, "shop/cart.py", 9, "ZeroDivisionError: division by zero"],
+  ],
+  "rspec": [
+    ["test", null, "Cart adds prices", "spec/cart_spec.rb", 4, "Failure/Error: expect([1, 2].sum + 1).to eq(3)"],
+  ],
+  "ruff-concise": [
+    ["lint", "ruff", null, "shop/cart.py", 1, "F401 [*] `os` imported but unused"],
+  ],
+  "ruff-format": [
+    ["lint", "ruff", null, "shop/cart.py", 5, "unformatted: File would be reformatted"],
+  ],
+  "ruff": [
+    ["lint", "ruff", null, "shop/cart.py", 1, "F401 [*] `os` imported but unused"],
+  ],
+  "swift-build": [
+    ["build", "swift", null, "Sources/Shop/Cart.swift", 4, "cannot find 'tax' in scope"],
+  ],
+  "tsc-pretty": [
+    ["build", "tsc", null, "src/price.ts", 1, "TS2322: Type 'string' is not assignable to type 'n"],
+    ["build", "tsc", null, "src/price.ts", 2, "TS2322: Type '{ text: { size: string; } | null; }'"],
+    ["build", "tsc", null, "src/price.ts", 2, "TS2352: Conversion of type '{ text: { size: number"],
+  ],
+  "tsc": [
+    ["build", "tsc", null, "src/price.ts", 1, "TS2322: Type 'string' is not assignable to type 'n"],
+    ["build", "tsc", null, "src/price.ts", 2, "TS2322: Type '{ text: { size: string; } | null; }'"],
+    ["build", "tsc", null, "src/price.ts", 2, "TS2352: Conversion of type '{ text: { size: number"],
+  ],
+  "unittest": [
+    ["test", "unittest", "unit.test_cart.CartTest.test_average", "shop/cart.py", 9, "ZeroDivisionError: division by zero"],
+    ["test", "unittest", "unit.test_cart.CartTest.test_total", "unit/test_cart.py", 7, "AssertionError: 4 != 3"],
+  ],
+  "vitest": [
+    ["test", "vitest", null, "test/broken.test.js", 1, "Error: Cannot find module './absent'"],
+    ["test", "vitest", "cart > adds prices", "test/cart.test.js", 4, "AssertionError: expected 4 to be 3 // Object.is eq"],
+    ["test", "vitest", "cart > finds the first item", "src/cart.js", 3, "TypeError: Cannot read properties of undefined (re"],
+  ],
+  "xctest": [
+    ["test", "xctest", "ShopTests.CartTests.testAddsPrices", "Tests/ShopTests/CartTests.swift", 8, "XCTAssertEqual failed: (\"4\") is not equal to (\"3\")"],
+    ["test", "xctest", "CartTests.testIsEmpty", "Tests/ShopTests/CartTests.swift", 12, "XCTAssertTrue failed -"],
+    ["test", "swift", "roundsDown()", "TaxTests.swift", 6, "Expectation failed: (rate → 2) == 1"],
+  ],
+};
+
+test("every fixture has its expected failures listed", () => {
+  const logs = readdirSync(new URL("fixtures", import.meta.url)).filter((name) => name.endsWith(".log"));
+  expect(logs.sort()).toEqual(
+    Object.keys(EXPECTED)
+      .map((name) => `${name}.log`)
+      .sort(),
+  );
+});
+
+describe.each(Object.entries(EXPECTED))("%s", (name, failures) => {
+  const expected = failures.map((facts) => [...facts.slice(0, 5), expect.stringContaining(facts[5])]);
+
+  test("as a local log, and as a step of a job", async () => {
+    expect(await factsOf(fixture(name))).toEqual(expected);
+    expect(await factsOf(job(step("./ci", fixture(name), 1)))).toEqual(expected);
+  });
+
+  test("is quoted in its own words, at the right line numbers", async () => {
+    const lines = fixture(name)
+      .replace(/(?!\n)\p{Cc}[[(][\d;]*[a-zA-Z]/gu, "")
+      .split("\n");
+    const answer = await answerTo(fixture(name));
+    for (const { excerpt } of failuresOf(await extract(fixture(name)))) {
+      for (const { line, text } of excerpt) expect(lines[line - 1]).toContain(text.split(" … ")[0]);
+      expect(answer).toContain(excerpt.find(({ rank }) => rank === 100).text.trim());
+    }
+  });
+});
+
+describe.each([
+  ["docker", (task) => `#${task + 10} 1.234 `],
+  ["turbo", (task) => `@shop/app${task}:test: `],
+  ["pnpm", (task) => `packages/app${task} test: `],
+  ["docker compose", (task) => `tests-${task}  | `],
+])("behind the prefixes of %s", (_runner, prefixOf) => {
+  test.each(["jest", "vitest", "pytest", "go-test", "cargo-build", "eslint"])(
+    "%s, mixed with another task",
+    async (name) => {
+      const mixed = fixture(name)
+        .split("\n")
+        .flatMap((line) => [prefixOf(1) + line, `${prefixOf(2)}bundling`]);
+      expect(await factsOf(mixed.join("\n"))).toEqual(await factsOf(fixture(name)));
+    },
+  );
+});
+
+test("lines that a problem matcher marked are still recognised", async () => {
+  const marked = fixture("eslint").replace(/^ +3:/m, "##[error]$&") + fixture("tsc").replace(/^src/gm, "##[error]src");
+  expect(await factsOf(job(step("npm run check", marked, 1)))).toEqual(
+    await factsOf(fixture("eslint") + fixture("tsc")),
+  );
+});
+
+test("tests with one name in two files stay apart", async () => {
+  const section = (file) => `____ test_total ____\nE   assert 1 == 2\n\n${file}:3: AssertionError`;
+  const log = `=== FAILURES ===\n${section("a.py")}\n${section("b.py")}\n=== short test summary info ===
+FAILED a.py::test_total - assert 1 == 2\nFAILED b.py::test_total - assert 1 == 2`;
+  expect((await factsOf(log)).map((facts) => facts.slice(2, 4))).toEqual([
+    ["a.py::test_total", "a.py"],
+    ["b.py::test_total", "b.py"],
+  ]);
+});
+
+test("a failure that jest repeats in its summary counts once", async () => {
+  const log = `${fixture("jest")}\nSummary of all failing tests\n${fixture("jest")}`;
+  expect(await factsOf(log)).toEqual(await factsOf(fixture("jest")));
+});
+
+test.each([
+  ["gotestsum", "go-test", "PASS cart.TestEmpty (re-run 1) (0.00s)", "TestEmpty"],
+  [
+    "Surefire",
+    "maven-test",
+    "[WARNING] Flakes: \n[WARNING] com.acme.CartTest.addsPrices",
+    "com.acme.CartTest.addsPrices",
+  ],
+])("a test that passes when %s retries it is no failure", async (_tool, name, retry, test) => {
+  const testsIn = async (log) => (await factsOf(log)).map((facts) => facts[2]);
+  expect(await testsIn(fixture(name))).toContain(test);
+  expect(await testsIn(`${fixture(name)}\n${retry}`)).not.toContain(test);
+});
+
+test("a Go test that times out is named", async () => {
+  const log = "panic: test timed out after 10m0s\n\trunning tests:\n\t\tTestSlow (10m0s)\n\ngoroutine 1 [running]:";
+  expect(await factsOf(log)).toEqual([["test", "go", "TestSlow", null, null, "panic: test timed out after 10m0s"]]);
+});

@@ -1,0 +1,41 @@
+import type { Rule } from "../scan/rule.js";
+import { cargo } from "./cargo.js";
+import { docker } from "./docker.js";
+import { eslint } from "./eslint.js";
+import { gcc } from "./gcc.js";
+import { generic } from "./generic.js";
+import { go } from "./go.js";
+import { gradle } from "./gradle.js";
+import { jest } from "./jest.js";
+import { maven } from "./maven.js";
+import { mypy } from "./mypy.js";
+import { prettier } from "./prettier.js";
+import { pytest } from "./pytest.js";
+import { ruff } from "./ruff.js";
+import { swift } from "./swift.js";
+import { tsc } from "./tsc.js";
+import { unittest } from "./unittest.js";
+import { vitest } from "./vitest.js";
+import { xctest } from "./xctest.js";
+
+/** Where two rules match the same line the earlier one wins, so the generic ones come last. */
+export const RECOGNISERS: readonly Rule[][] = [
+  pytest,
+  unittest,
+  mypy,
+  ruff,
+  vitest,
+  jest,
+  tsc,
+  eslint,
+  prettier,
+  go,
+  cargo,
+  gcc,
+  maven,
+  gradle,
+  xctest,
+  swift,
+  docker,
+  generic,
+];

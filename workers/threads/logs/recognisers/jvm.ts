@@ -1,0 +1,15 @@
+import type { Line } from "../scan/line.js";
+import { firstOwnPlace, type Place } from "../scan/places.js";
+
+const FRAME = /^at (?:\S+\/)?((?:[a-z]\w*\.)*)[^(]+\((\w+\.\w+):(\d+)\)/;
+
+/** Where a JVM test failed: the frame in the test's own class, with its package as the folder. */
+export function placeOfTest(test: string, block: Line[]): (Place & { at: Line }) | undefined {
+  for (const at of block) {
+    const [, packageName = "", file = "", line] = FRAME.exec(at.body) ?? [];
+    if (file && test.includes(file.slice(0, file.indexOf(".")))) {
+      return { file: packageName.replaceAll(".", "/") + file, line: Number(line), at };
+    }
+  }
+  return firstOwnPlace(block.slice(1));
+}

@@ -1,0 +1,48 @@
+import type { Rule } from "../scan/rule.js";
+import { placeOfTest } from "./jvm.js";
+
+const MAVEN_LINE = /^\[(?:INFO|WARNING|ERROR)\]/;
+
+export const maven: Rule[] = [
+  {
+    opens: /^\[ERROR\] ((?:[A-Za-z]:|\/[A-Za-z]:)?[^:]+\.\w+):\[(\d+)(?:,\d+)?\] (.+)/,
+    read(at, [, file, line, message = ""]) {
+      const block = at.until(/^(?!(?:\[ERROR\] +)?(?:symbol|location|required|found|reason) *:)/, 6);
+      // Checkstyle begins its message with the check's category.
+      const kind = /^\(\w+\) \w+: /.test(message) ? "lint" : "build";
+      return { kind, tool: "maven", file, line: Number(line), message, block, essential: [at.line] };
+    },
+  },
+  {
+    opens: /^\[ERROR\] (?!Tests run:)(\S.{0,400}?) (?:-- | )?Time elapsed: [^<]+<<< (?:FAILURE|ERROR)!$/,
+    read(at, [, name = ""]) {
+      // Older Surefire versions write `method(Class)`.
+      const test = name.trim().replace(/^(\w+)\((\w+(?:\.\w+)+)\)$/, "$2.$1");
+      const block = at.until(MAVEN_LINE, 400);
+      const place = placeOfTest(test, block);
+      const [, error = at.line, detail] = block;
+      const message = error.body.endsWith(":") && detail ? `${error.body} ${detail.body}` : error.body;
+      return { kind: "test", tool: "maven", test, ...place, message, block, essential: [at.line, error, place?.at] };
+    },
+  },
+  {
+    opens: /^\[WARNING\] Flakes:/,
+    read(at, _match, step) {
+      for (const line of at.until(/Tests run:|^\[ERROR\] (?:Failures|Errors):|^\[WARNING\] Flakes:/).slice(1)) {
+        const test = /^\[WARNING\] (\S+)$/.exec(line.body)?.[1];
+        if (test) step.failures.recover(test);
+      }
+      return undefined;
+    },
+  },
+  {
+    opens: /^\[ERROR\] Failed to execute goal (.+)/,
+    read(at, [, goal = ""], step) {
+      if (step.failures.since(0).length > 0) return undefined;
+      const block = at.until(/^(?!\[ERROR\])|\[Help \d\]$|To see the full stack trace|Failed to execute goal/, 60);
+      const isLint = /checkstyle|spotless|spotbugs|pmd|format|license|rat-plugin/.test(goal.split(" ")[0] ?? "");
+      const kind = /surefire|failsafe/.test(goal) ? "test" : isLint ? "lint" : "build";
+      return { kind, tool: "maven", message: `Failed to execute goal ${goal}`, block, essential: [at.line] };
+    },
+  },
+];

@@ -1,0 +1,56 @@
+import { inLogOrder, quote } from "../scan/excerpt.js";
+import { isLibrary } from "../scan/places.js";
+import { type BlockRule, landmark, type Rule } from "../scan/rule.js";
+
+const SECTION = /^=+ (.+) =+$/;
+const HEADING = /^_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(.+) _+$/;
+const END = new RegExp(`${SECTION.source}|${HEADING.source}`);
+const FRAME = /^(\S+\.\w+):(\d+):(?: in \S+| \w+)?$/;
+const CAPTURED = /^-+ Captured /;
+
+const section = landmark(SECTION);
+
+const traceback: BlockRule = {
+  opens: HEADING,
+  read(at, [, name = ""], step) {
+    if (!/ (?:FAILURES|ERRORS) /.test(step.last(section, at)?.body ?? "")) return undefined;
+    const block = at.until(END);
+    const captured = block.findIndex((line) => CAPTURED.test(line.body));
+    const trace = captured === -1 ? block : block.slice(0, captured);
+    // In a chain of exceptions, the last one is what failed the test.
+    const raised = trace.filter((line, index) => /^E\b/.test(line.body) && !/^E\b/.test(trace[index - 1]?.body ?? ""));
+    const error = raised.at(-1) ?? trace.findLast((line) => /^[\w.]+(?:Error|Exception)\b/.test(line.body));
+    const frame = trace.findLast((line) => FRAME.test(line.body) && !isLibrary(line.body));
+    const [, file, line] = FRAME.exec(frame?.body ?? "") ?? [];
+    const message = (error ?? trace[1] ?? at.line).body.replace(/^E +/, "");
+    const place = { file, line: line ? Number(line) : undefined };
+    return {
+      kind: "test",
+      tool: "pytest",
+      test: name,
+      ...place,
+      message,
+      block,
+      essential: [error, frame],
+      alias: name,
+    };
+  },
+};
+
+/** The short summary is the only place that gives a test's whole id. */
+const summary: BlockRule = {
+  opens: /^(?:FAILED|ERROR) ([^\s:]+\.\w+)(?:::([^\s[]+(?:\[.*?\])?))?(?: - (.+))?$/,
+  read(at, [, file = "", name, message = "failed"], step) {
+    if (!name && !file.endsWith(".py")) return undefined;
+    const test = name ? `${file}::${name}` : file;
+    const earlier = step.failures.recap(name?.replace(/^[^[]+/, (path) => path.replaceAll("::", ".")) ?? file);
+    if (!earlier) return { kind: "test", tool: "pytest", test, file, message, block: [at.line], essential: [at.line] };
+    earlier.test = test;
+    earlier.file ??= file;
+    earlier.excerpt = inLogOrder([...earlier.excerpt, quote(at.line, 84)]);
+    at.line.claimed = true;
+    return undefined;
+  },
+};
+
+export const pytest: Rule[] = [section, traceback, summary];

@@ -1,0 +1,73 @@
+import type { BuildFailure, FailureKind, LogReport, StepReport } from "../report.js";
+
+export interface JobReport {
+  /** How the answer names the job. Defaults to the name in its log. */
+  name?: string;
+  report: LogReport;
+}
+
+/** A step to show, with the failures that no earlier section has. */
+export interface Section {
+  job: string | null;
+  step: StepReport;
+  /** Failures with the same message, in log order. */
+  groups: BuildFailure[][];
+  /** How many of the step's failures an earlier section shows, and which is the first such section. */
+  repeats: { count: number; of: Section } | undefined;
+  /** Other jobs that failed in just this way. */
+  twins: string[];
+}
+
+/** Arranges the jobs' failures so that each is told once. */
+export function fold(jobs: readonly JobReport[], kind: FailureKind | undefined): Section[] {
+  const sections: Section[] = [];
+  const shownIn = new Map<string, Section>();
+  for (const { name, report } of jobs) {
+    const job = name ?? report.job;
+    for (const step of report.steps) {
+      const failures = step.failures.filter((failure) => !kind || failure.kind === kind);
+      if (kind && failures.length === 0) continue;
+      const fresh = failures.filter((failure) => !shownIn.has(identityOf(failure)));
+      const [original] = failures.flatMap((failure) => shownIn.get(identityOf(failure)) ?? []);
+      if (
+        original &&
+        fresh.length === 0 &&
+        job !== null &&
+        job !== original.job &&
+        isTwin(failures, original, shownIn)
+      ) {
+        if (!original.twins.includes(job)) original.twins.push(job);
+        continue;
+      }
+      const repeats = original && { count: failures.length - fresh.length, of: original };
+      const section = { job, step, groups: byMessage(fresh), repeats, twins: [] };
+      for (const failure of fresh) shownIn.set(identityOf(failure), section);
+      sections.push(section);
+    }
+  }
+  return sections;
+}
+
+function isTwin(failures: BuildFailure[], original: Section, shownIn: Map<string, Section>): boolean {
+  return (
+    !original.repeats &&
+    failures.length === original.groups.flat().length &&
+    failures.every((failure) => shownIn.get(identityOf(failure)) === original)
+  );
+}
+
+/** Times and addresses differ from job to job. */
+function identityOf({ tool, test, file, line, message }: BuildFailure): string {
+  return [tool, test, file, line, message.replace(/0x[\da-f]+|(?<![\d.])[\d.]+ ?m?s\b/gi, "")].join("\n");
+}
+
+function byMessage(failures: BuildFailure[]): BuildFailure[][] {
+  const groups = new Map<string, BuildFailure[]>();
+  for (const failure of failures) {
+    const key = `${failure.tool}\n${failure.message}`;
+    const group = groups.get(key);
+    if (group) group.push(failure);
+    else groups.set(key, [failure]);
+  }
+  return [...groups.values()];
+}

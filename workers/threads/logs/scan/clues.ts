@@ -1,0 +1,174 @@
+import type { Quote } from "../report.js";
+import type { Cursor } from "./cursor.js";
+import { best, inLogOrder, quote, worthOf } from "./excerpt.js";
+import type { Line } from "./line.js";
+import { Severity, severityOf } from "./severity.js";
+
+/** A line that sounds like trouble, with the lines around it. */
+export interface Clue {
+  line: Line;
+  severity: number;
+  rank: number;
+  /** An earlier line said much the same. */
+  isRepeat: boolean;
+  before: Line[];
+  after: Line[];
+  at: Cursor | undefined;
+}
+
+/** Of each severity, this many clues stay from the start of a step, and as many from its end. */
+const CLUES_PER_END = 60;
+const MAX_ALIKE = 24;
+const MAX_SHAPES = 20_000;
+const TAIL_LINES = 120;
+const HEAD_LINES = 4;
+const PROGRESS_LINES = 4;
+const MAX_QUOTES = 400;
+const ECHOED_COMMAND = /^(?:\$|\++|>|\[command\]|Running(?: command)?:?) ?[\w./`]/;
+
+/** Gathers what a step's output says outside the recognised failures, in bounded memory. */
+export class Clues {
+  private readonly bySeverity = new Map<number, Clue[]>();
+  private readonly shapeCounts = new Map<number, number>();
+  private readonly head: Line[] = [];
+  /** The latest progress, which is all that tells where a step hung or was killed. */
+  private readonly progress: Line[] = [];
+  private tail: Line[] = [];
+  private lastCommand: Line | undefined;
+
+  notice(at: Cursor): void {
+    const { line } = at;
+    const severity = severityOf(line);
+    if (severity === Severity.noise) {
+      if (this.progress.push(line) > PROGRESS_LINES) this.progress.shift();
+      return;
+    }
+    if (this.head.length < HEAD_LINES) this.head.push(line);
+    if (this.tail.push(line) > 2 * TAIL_LINES) this.tail = this.tail.slice(-TAIL_LINES);
+    if (severity === Severity.plain) {
+      if (ECHOED_COMMAND.test(line.body)) this.lastCommand = line;
+      return;
+    }
+
+    const alike = this.countAlike(line.body);
+    if (alike > MAX_ALIKE) return;
+    const clues = this.bySeverity.get(severity) ?? [];
+    this.bySeverity.set(severity, clues);
+    const rank = severity - (severity === Severity.verdict ? 5 : 7) * Math.log2(alike);
+    clues.push({ line, severity, rank, isRepeat: alike > 1, before: [], after: [], at });
+  }
+
+  /** Copies the lines around the new clues before the window moves on. In a flood of errors, few last this long. */
+  settle(): void {
+    const isClaimed = (line: Line) => line.claimed;
+    for (const clues of this.bySeverity.values()) clues.splice(CLUES_PER_END, clues.length - 2 * CLUES_PER_END);
+    for (const clue of [...this.bySeverity.values()].flat()) {
+      if (!clue.at) continue;
+      const isStrong = clue.severity >= Severity.error;
+      clue.before = clue.at.before(isClaimed, isStrong ? 12 : 4);
+      clue.after = clue.at.after(isClaimed, isStrong ? 36 : 10);
+      clue.at = undefined;
+    }
+  }
+
+  /** The clues, best first. The first and last of their kind, and those near the step's end, count for more. */
+  ranked(lastLine: number): Clue[] {
+    const clues = [...this.bySeverity.values()].flatMap((kept) =>
+      kept
+        .filter((clue) => !clue.line.claimed)
+        .map((clue, index, peers) => {
+          const crowding = 3.5 * Math.log2(1 + Math.min(index, peers.length - 1 - index));
+          const lateness = (clue.isRepeat ? 4 : 8) * Math.exp((clue.line.number - lastLine) / 100);
+          return { ...clue, rank: clue.rank - crowding + lateness };
+        }),
+    );
+    return best(clues, clues.length);
+  }
+
+  /** The most telling lines, each said once. Where failures were recognised, guesses count for less. */
+  quotes(lastLine: number, failuresRecognised: boolean): Quote[] {
+    const discount = failuresRecognised ? 16 : 0;
+    const ranks = new Map<Line, number>();
+    const offer = (line: Line, rank: number) => {
+      if (!line.claimed && rank > (ranks.get(line) ?? 0)) ranks.set(line, rank);
+    };
+
+    for (const clue of this.ranked(lastLine)) {
+      offer(clue.line, clue.rank - (clue.severity >= Severity.verdict ? 0 : discount));
+      const rank = Math.min(clue.rank, Severity.crash) - discount - (clue.isRepeat ? 6 : 0);
+      for (const [line, loss] of contextOf(clue)) offer(line, rank - loss);
+    }
+    this.tail
+      .slice(-TAIL_LINES)
+      .reverse()
+      .forEach((line, distance) => {
+        offer(line, 78 - 8 * Math.log2(1 + distance) - 1.5 * discount + worthOf(line) / 2);
+      });
+    for (const line of this.head) offer(line, 44 - discount);
+    for (const line of this.progress) {
+      if (!failuresRecognised && lastLine - line.number < 3 * PROGRESS_LINES && /\w/.test(line.body)) offer(line, 50);
+    }
+    if (this.lastCommand) offer(this.lastCommand, 62 - discount);
+
+    const said = new Set<string>();
+    const quotes: Quote[] = [];
+    for (const [line, rank] of [...ranks].sort((a, b) => b[1] - a[1])) {
+      // Short lines, such as a brace or a value in a diff, recur without being repeats.
+      if (said.has(line.body) && line.body.length > 12) continue;
+      said.add(line.body);
+      quotes.push(quote(line, rank));
+    }
+    const telling = quotes.filter(({ rank }) => rank >= (failuresRecognised ? 35 : 10));
+    return inLogOrder(best(telling, MAX_QUOTES));
+  }
+
+  /** The step's last line with anything to say, for when nothing sounds like trouble. */
+  lastWords(): Line | undefined {
+    return this.tail.at(-1);
+  }
+
+  private countAlike(body: string): number {
+    if (this.shapeCounts.size === MAX_SHAPES) this.shapeCounts.clear();
+    const shape = shapeOf(body);
+    const count = (this.shapeCounts.get(shape) ?? 0) + 1;
+    this.shapeCounts.set(shape, count);
+    return count;
+  }
+}
+
+/** The lines that belong with a clue, each with how far its rank falls short of the clue's. */
+function contextOf({ line, before, after }: Clue): [Line, number][] {
+  const context: [Line, number][] = [];
+  for (const [distance, other] of before.toReversed().entries()) {
+    if (severityOf(other) === Severity.noise) continue;
+    context.push([other, 16 + 4 * distance - worthOf(other)]);
+  }
+  let loss = 6;
+  for (const other of after) {
+    if (severityOf(other) === Severity.noise) {
+      if (/\w/.test(other.body)) break;
+      continue;
+    }
+    loss += other.indent > line.indent ? 1.5 : 3;
+    context.push([other, Math.max(2, loss - worthOf(other))]);
+  }
+  return context;
+}
+
+/** A hash of a line's letters, so that lines which differ only in counts, times and addresses are alike. */
+function shapeOf(body: string): number {
+  let hash = 0;
+  let hashBeforeWord = 0;
+  let wordHasDigit = false;
+  for (let index = 0; index <= body.length; index++) {
+    const code = index < body.length ? body.charCodeAt(index) : 0x20;
+    if (code >= 0x30 && code <= 0x39) wordHasDigit = true;
+    else if (code >= 0x41) hash = (Math.imul(hash, 31) + code) & 0x3fffffff;
+    else {
+      if (wordHasDigit) hash = hashBeforeWord;
+      hashBeforeWord = hash;
+      wordHasDigit = false;
+    }
+  }
+  return hash;
+}

@@ -1,0 +1,53 @@
+import type { BuildFailure, FailureKind, Quote, StepReport } from "../report.js";
+import type { Clue, Clues } from "./clues.js";
+import { inLogOrder } from "./excerpt.js";
+import { toFailure } from "./failures.js";
+import { firstOwnPlace } from "./places.js";
+import { Severity } from "./severity.js";
+
+const LINT = /lint|format|fmt|style|prettier|pre-commit|\bprek\b|hook id|clippy|rubocop|spell|shellcheck|biome|audit/i;
+const TEST = /(?<!la)test|spec\b|e2e|phpunit|mocha|cypress|playwright|\btox\b|^not ok|^\d+ - \S+ \(/i;
+/** Lines that only pass on a child's failure. */
+const RELAYED =
+  /exit(?:ed with)? (?:code|status)|^g?make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|^Traceback |^npm (?:error|ERR!) (?:code|path|command)|:$/i;
+
+/**
+ * The one failure of a step in which no recogniser found any: its likeliest line.
+ * Unless the step is known to have failed, that takes a line which plainly reports an error.
+ */
+export function guessFailure(
+  clues: Clues,
+  output: readonly Quote[],
+  step: Pick<StepReport, "name" | "command" | "toLine" | "failed">,
+): BuildFailure | undefined {
+  const [clue] = clues
+    .ranked(step.toLine)
+    .filter(({ severity }) => severity >= (step.failed ? Severity.problem : Severity.error))
+    .sort((a, b) => likelihoodOf(b) - likelihoodOf(a));
+  const line = clue?.line ?? (step.failed ? clues.lastWords() : undefined);
+  if (!line) return undefined;
+
+  const block = [...(clue?.before ?? []), line, ...(clue?.after ?? [])];
+  const place = firstOwnPlace([line, ...(clue?.after ?? []).slice(0, 6)]) ?? pythonPlace(clue);
+  const kind = kindOf(step.command ?? step.name ?? "") ?? kindOf(line.body) ?? "build";
+  const failure = toFailure({ kind, tool: null, ...place, message: line.body, block, essential: [line] }, 0);
+  const context = output.filter(
+    (quote) => quote.line !== line.number && block.some(({ number }) => number === quote.line),
+  );
+  return { ...failure, excerpt: inLogOrder([...failure.excerpt, ...context]) };
+}
+
+/** Python alone prints its frames above the error. */
+function pythonPlace(clue: Clue | undefined) {
+  return firstOwnPlace((clue?.before ?? []).filter((line) => line.body.startsWith('File "')).reverse());
+}
+
+function likelihoodOf({ line, rank, severity }: Clue): number {
+  // A count says that something failed, but not what.
+  return severity === Severity.total || RELAYED.test(line.body) ? rank - 30 : rank;
+}
+
+function kindOf(text: string): FailureKind | undefined {
+  if (LINT.test(text)) return "lint";
+  return TEST.test(text) ? "test" : undefined;
+}

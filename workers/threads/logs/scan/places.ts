@@ -1,0 +1,48 @@
+import type { Line } from "./line.js";
+
+export interface Place {
+  file: string;
+  line: number;
+}
+
+const PLACE_FORMS = [
+  /File "([^"]+)", line (\d+)/,
+  // The look-behind lets a match begin only where a word does, which keeps the search linear.
+  /(?<![^\s('"`[=])(?:file:\/\/)?((?:[A-Za-z]:)?(?:[^\s:('"`[=]|(?<=\/)[([])+\.[A-Za-z]\w{0,9})(?::line |:|\((?=\d+,\d+\))| (?:on )?line )(\d+)/,
+];
+const HOST_NAME = /^[^/\\]*\.(?:com|org|net|io|dev|local|internal)$/;
+const LIBRARY =
+  /node_modules|node:internal|\(node:|(?:site|dist)-packages|[/\\]lib[/\\]python\d|<frozen |\/rustc\/|\.cargo[/\\]registry|\/pkg\/mod\/|hostedtoolcache|\/go\/src\/(?:runtime|testing)\/|\/usr\/(?:lib|include|share|local\/(?:lib|go))\/|\/gems\/|\/vendor\/|^at (?:\S+\/)?(?:java|javax|jdk|sun|kotlin|junit|System|Microsoft|Xunit|NUnit|org\.(?:junit|gradle|assertj|hamcrest|testng|mockito|opentest4j|apache\.maven))\.|^\d+: +<?(?:core|std|alloc|__rustc|fn\(\))|^(?:created by )?(?:testing|runtime)\./;
+const WORKSPACE = /^(?:.*?\/(?:_?work|__w)|[A-Za-z]:\/a)\/([^/]+)\/\1\/|^\/github\/workspace\//;
+
+/** The source position that a line names, in any of the usual spellings. */
+export function placeIn(text: string): Place | undefined {
+  if (!/[:( ]\d/.test(text)) return undefined;
+  for (const form of PLACE_FORMS) {
+    const [, file, line] = form.exec(text) ?? [];
+    if (file && !HOST_NAME.test(file)) return { file, line: Number(line) };
+  }
+  return undefined;
+}
+
+/** The first of the lines to name a position in the project's own code. */
+export function firstOwnPlace(lines: readonly Line[]): (Place & { at: Line }) | undefined {
+  for (const at of lines) {
+    const place = isLibrary(at.body) ? undefined : placeIn(at.body);
+    if (place) return { ...place, at };
+  }
+  return undefined;
+}
+
+/** Whether a path or stack frame lies in a dependency or the runtime. */
+export function isLibrary(text: string): boolean {
+  return LIBRARY.test(text);
+}
+
+/** Takes the runner's workspace off the front of a path. */
+export function relativePath(file: string): string {
+  return file
+    .replaceAll("\\", "/")
+    .replace(WORKSPACE, "")
+    .replace(/^(?:\.\/)+/, "");
+}
