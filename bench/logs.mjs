@@ -78,7 +78,10 @@ function compare() {
 
 function writeLog(path, bytes, lineOf) {
   const file = openSync(path, "w");
-  let written = writeSync(file, `${STAMP}##[group]Run make\n${STAMP}make\n${STAMP}shell: bash\n${STAMP}##[endgroup]\n`);
+  let written = writeSync(
+    file,
+    `${STAMP}##[group]Run make\n${STAMP}make\n${STAMP}shell: bash -e {0}\n${STAMP}##[endgroup]\n`,
+  );
   for (let n = 0; written < bytes; ) {
     let batch = "";
     while (batch.length < 65_536) batch += `${STAMP}${lineOf(n++)}\n`;

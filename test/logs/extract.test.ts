@@ -82,6 +82,12 @@ describe("steps", () => {
     expect(await answerTo(job(step("go test -v", output)))).toMatch(/TestCheckout.*The operation was canceled/s);
   });
 
+  test("a container action that fails without a mark is found, though other steps follow", async () => {
+    const action = "##[group]Run acme/links@v2\nwith:\n  path: docs\n##[endgroup]\nERROR: 2 dead links found";
+    const { steps } = await extract(job(action, step("./upload", "uploaded")));
+    expect(steps).toMatchObject([{ name: "Run acme/links@v2", failed: false, failures: { length: 1 } }]);
+  });
+
   test("a log that was cut off still gives its failures", async () => {
     expect(await factsOf(step("pytest", fixture("pytest")))).toEqual(await factsOf(fixture("pytest")));
   });
@@ -89,7 +95,7 @@ describe("steps", () => {
   test("a clean log has no failure", async () => {
     const log = "Compiling thiserror v1.0.0\n  ✓ reports an error: bad input\nTests: 0 failed, 3 passed\n0 errors";
     expect(await factsOf(log)).toEqual([]);
-    expect(await answerTo(log)).toContain("No failure found");
+    expect(await answerTo(log)).toContain("No failure recognised");
   });
 });
 

@@ -5,6 +5,13 @@ import { answerTo, extract, factsOf, failuresOf, fixture, job, step } from "./su
 /** For each fixture: kind, tool, test, file, line, and the start of the message. */
 // biome-ignore format: one failure a line
 const EXPECTED = {
+  "asan": [
+    ["build", null, null, "cart.c", 5, "==18909==ERROR: AddressSanitizer: heap-use-after-f"],
+  ],
+  "biome": [
+    ["lint", "biome", null, "src/cart.js", 2, "lint/suspicious/noDebugger: This is an unexpected"],
+    ["lint", "biome", null, "src/cart.js", null, "format: File content differs from formatting outpu"],
+  ],
   "cargo-build": [
     ["build", "cargo", null, "src/lib.rs", 12, "mismatched types"],
   ],
@@ -27,7 +34,7 @@ const EXPECTED = {
     ["build", "docker", null, "Dockerfile", 9, "ERROR: unable to select packages: libshop (no such"],
   ],
   "dotnet-test": [
-    ["test", null, "Shop.Tests.CartTests.AddsPrices", "tests/CartTests.cs", 14, "Assert.Equal() Failure: Values differ"],
+    ["test", "dotnet", "Shop.Tests.CartTests.AddsPrices", "tests/CartTests.cs", 14, "Assert.Equal() Failure: Values differ"],
   ],
   "eslint": [
     ["lint", "eslint", null, "src/cart.js", 3, "'missing' is not defined  no-undef"],
@@ -35,12 +42,12 @@ const EXPECTED = {
   "gcc": [
     ["build", "gcc/clang", null, "src/cart.c", 3, "‘tax’ undeclared (first use in this function)"],
   ],
-  "go-test-verbose": [
+  "go-test": [
+    ["build", "go", null, "tax/tax.go", 3, "undefined: rate"],
     ["test", "go", "TestTotal/one_item", "cart/cart_test.go", 9, "Total() = 3, want 2"],
     ["test", "go", "TestEmpty", "cart/cart.go", 3, "panic: runtime error: index out of range [0] with"],
   ],
-  "go-test": [
-    ["build", "go", null, "tax/tax.go", 3, "undefined: rate"],
+  "go-test-verbose": [
     ["test", "go", "TestTotal/one_item", "cart/cart_test.go", 9, "Total() = 3, want 2"],
     ["test", "go", "TestEmpty", "cart/cart.go", 3, "panic: runtime error: index out of range [0] with"],
   ],
@@ -49,6 +56,9 @@ const EXPECTED = {
   ],
   "gradle-test": [
     ["test", "gradle", "CartTest > addsPrices", "CartTest.java", 6, "java.lang.AssertionError at CartTest.java:6"],
+  ],
+  "gtest": [
+    ["test", "gtest", "Cart.AddsPrices", "cart_test.cc", 3, "Expected equality of these values:"],
   ],
   "jest": [
     ["test", "jest", "cart › adds prices", "test/cart.test.js", 4, "expect(received).toBe(expected) // Object.is equal"],
@@ -64,6 +74,10 @@ const EXPECTED = {
   "maven-test": [
     ["test", "maven", "com.acme.CartTest.addsPrices", "com/acme/CartTest.java", 6, "java.lang.AssertionError: expected:<2> but was:<3>"],
   ],
+  "minitest": [
+    ["test", "minitest", "CartTest#test_adds_prices", "test/cart_test.rb", 4, "Expected: 3"],
+    ["test", "minitest", "CartTest#test_is_empty", "test/cart_test.rb", 7, "NoMethodError: undefined method `size' for nil:Nil"],
+  ],
   "mocha": [
     ["test", null, "cart adds prices", "spec/cart.js", 7, "AssertionError [ERR_ASSERTION]: Expected values to"],
   ],
@@ -73,24 +87,33 @@ const EXPECTED = {
   "nextest": [
     ["test", "cargo", "shop tests::adds_prices", "src/lib.rs", 9, "assertion `left == right` failed"],
   ],
+  "node": [
+    ["build", null, null, "report.js", 1, "TypeError: Cannot read properties of undefined (re"],
+  ],
   "node-test": [
     ["test", null, "adds prices", "spec/cart.js", 7, "Expected values to be strictly equal:"],
+  ],
+  "node-test-spec": [
+    ["test", "node:test", "adds prices", "spec/cart.js", 5, "AssertionError [ERR_ASSERTION]: Expected values to"],
   ],
   "phpunit": [
     ["test", null, "CartTest::testAddsPrices", "tests/CartTest.php", 4, "Failed asserting that 4 is identical to 3."],
   ],
+  "playwright": [
+    ["test", "playwright", "e2e/cart.spec.js:2:1 › adds prices", "e2e/cart.spec.js", 3, "Error: expect(received).toBe(expected) // Object.i"],
+  ],
   "prettier": [
     ["lint", "prettier", null, "src/cart.js", null, "Code style issues"],
-  ],
-  "pytest-short": [
-    ["test", "pytest", "tests/test_cart.py::TestTotal::test_adds[two - items]", "tests/test_cart.py", null, "assert 4 == 3"],
-    ["test", "pytest", "tests/test_cart.py::test_average_of_nothing", "tests/test_cart.py", null, "ZeroDivisionError: division by zero"],
-    ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", null, "ConnectionError: database is not running"],
   ],
   "pytest": [
     ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", 7, "ConnectionError: database is not running"],
     ["test", "pytest", "tests/test_cart.py::TestTotal::test_adds[two - items]", "tests/test_cart.py", 13, "assert 4 == 3"],
     ["test", "pytest", "tests/test_cart.py::test_average_of_nothing", "shop/cart.py", 9, "ZeroDivisionError: division by zero"],
+  ],
+  "pytest-short": [
+    ["test", "pytest", "tests/test_cart.py::TestTotal::test_adds[two - items]", "tests/test_cart.py", null, "assert 4 == 3"],
+    ["test", "pytest", "tests/test_cart.py::test_average_of_nothing", "tests/test_cart.py", null, "ZeroDivisionError: division by zero"],
+    ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", null, "ConnectionError: database is not running"],
   ],
   "python": [
     ["build", null, null, "shop/cart.py", 9, "ZeroDivisionError: division by zero"],
@@ -98,24 +121,27 @@ const EXPECTED = {
   "rspec": [
     ["test", null, "Cart adds prices", "spec/cart_spec.rb", 4, "Failure/Error: expect([1, 2].sum + 1).to eq(3)"],
   ],
+  "rubocop": [
+    ["lint", null, null, "test/cart_test.rb", 1, "C: [Correctable] Style/StringLiterals: Prefer sing"],
+  ],
+  "ruff": [
+    ["lint", "ruff", null, "shop/cart.py", 1, "F401 [*] `os` imported but unused"],
+  ],
   "ruff-concise": [
     ["lint", "ruff", null, "shop/cart.py", 1, "F401 [*] `os` imported but unused"],
   ],
   "ruff-format": [
     ["lint", "ruff", null, "shop/cart.py", 5, "unformatted: File would be reformatted"],
   ],
-  "ruff": [
-    ["lint", "ruff", null, "shop/cart.py", 1, "F401 [*] `os` imported but unused"],
-  ],
   "swift-build": [
     ["build", "swift", null, "Sources/Shop/Cart.swift", 4, "cannot find 'tax' in scope"],
   ],
-  "tsc-pretty": [
+  "tsc": [
     ["build", "tsc", null, "src/price.ts", 1, "TS2322: Type 'string' is not assignable to type 'n"],
     ["build", "tsc", null, "src/price.ts", 2, "TS2322: Type '{ text: { size: string; } | null; }'"],
     ["build", "tsc", null, "src/price.ts", 2, "TS2352: Conversion of type '{ text: { size: number"],
   ],
-  "tsc": [
+  "tsc-pretty": [
     ["build", "tsc", null, "src/price.ts", 1, "TS2322: Type 'string' is not assignable to type 'n"],
     ["build", "tsc", null, "src/price.ts", 2, "TS2322: Type '{ text: { size: string; } | null; }'"],
     ["build", "tsc", null, "src/price.ts", 2, "TS2352: Conversion of type '{ text: { size: number"],
@@ -218,7 +244,17 @@ test.each([
   expect(await testsIn(`${fixture(name)}\n${retry}`)).not.toContain(test);
 });
 
+test("a path may hold brackets, as route folders do", async () => {
+  const log = fixture("jest").replaceAll("test/cart.test.js", "app/(shop)/[id]/cart.test.js");
+  expect((await factsOf(log))[0].slice(3, 5)).toEqual(["app/(shop)/[id]/cart.test.js", 4]);
+});
+
 test("a Go test that times out is named", async () => {
   const log = "panic: test timed out after 10m0s\n\trunning tests:\n\t\tTestSlow (10m0s)\n\ngoroutine 1 [running]:";
   expect(await factsOf(log)).toEqual([["test", "go", "TestSlow", null, null, "panic: test timed out after 10m0s"]]);
+});
+
+test("a banner in a pytest test's captured output does not hide the next failure", async () => {
+  const log = fixture("pytest").replace("tests/test_cart.py:13: AssertionError", "$&\n==== server log ====");
+  expect(await factsOf(log)).toEqual(await factsOf(fixture("pytest")));
 });

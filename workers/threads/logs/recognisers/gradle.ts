@@ -1,6 +1,6 @@
 import { firstOwnPlace } from "../scan/places.js";
 import type { Rule } from "../scan/rule.js";
-import { placeOfTest } from "./jvm.js";
+import { placeOfTest } from "./shared/jvm.js";
 
 const LINT_TASK = /^Execution failed for task '[^']*(?:lint|format|checkstyle|spotless|detekt|pmd|spotbugs)/i;
 const ALREADY_TOLD = /^> (?:There were failing tests|Compilation (?:failed|error))/;

@@ -1,18 +1,25 @@
 import type { Rule } from "../scan/rule.js";
+import { biome } from "./biome.js";
 import { cargo } from "./cargo.js";
 import { docker } from "./docker.js";
+import { dotnet } from "./dotnet.js";
 import { eslint } from "./eslint.js";
 import { gcc } from "./gcc.js";
 import { generic } from "./generic.js";
 import { go } from "./go.js";
 import { gradle } from "./gradle.js";
+import { gtest } from "./gtest.js";
 import { jest } from "./jest.js";
 import { maven } from "./maven.js";
+import { minitest } from "./minitest.js";
 import { mypy } from "./mypy.js";
+import { nodeTest } from "./node-test.js";
+import { numbered } from "./numbered.js";
 import { prettier } from "./prettier.js";
 import { pytest } from "./pytest.js";
 import { ruff } from "./ruff.js";
 import { swift } from "./swift.js";
+import { tap } from "./tap.js";
 import { tsc } from "./tsc.js";
 import { unittest } from "./unittest.js";
 import { vitest } from "./vitest.js";
@@ -37,5 +44,12 @@ export const RECOGNISERS: readonly Rule[][] = [
   xctest,
   swift,
   docker,
+  biome,
+  dotnet,
+  gtest,
+  minitest,
+  nodeTest,
+  numbered,
+  tap,
   generic,
 ];

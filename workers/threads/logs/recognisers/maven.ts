@@ -1,5 +1,5 @@
 import type { Rule } from "../scan/rule.js";
-import { placeOfTest } from "./jvm.js";
+import { placeOfTest } from "./shared/jvm.js";
 
 const MAVEN_LINE = /^\[(?:INFO|WARNING|ERROR)\]/;
 

@@ -2,7 +2,9 @@ import { inLogOrder, quote } from "../scan/excerpt.js";
 import { isLibrary } from "../scan/places.js";
 import { type BlockRule, landmark, type Rule } from "../scan/rule.js";
 
-const SECTION = /^=+ (.+) =+$/;
+/** Only pytest's own section titles: captured output has lines of this form too. */
+const SECTION =
+  /^=+ (?:FAILURES|ERRORS|PASSES|XFAILURES|XPASSES|(?:warnings|rerun test|short test) summary|slowest|tests coverage|test session|\d+ [a-z]+\b.* in \d)/;
 const HEADING = /^_+ (?!_ )(?:ERROR (?:at \w+ of|collecting) )?(.+) _+$/;
 const END = new RegExp(`${SECTION.source}|${HEADING.source}`);
 const FRAME = /^(\S+\.\w+):(\d+):(?: in \S+| \w+)?$/;
@@ -13,7 +15,7 @@ const section = landmark(SECTION);
 const traceback: BlockRule = {
   opens: HEADING,
   read(at, [, name = ""], step) {
-    if (!/ (?:FAILURES|ERRORS) /.test(step.last(section, at)?.body ?? "")) return undefined;
+    if (!/= (?:FAILURES|ERRORS) /.test(step.last(section, at)?.body ?? "")) return undefined;
     const block = at.until(END);
     const captured = block.findIndex((line) => CAPTURED.test(line.body));
     const trace = captured === -1 ? block : block.slice(0, captured);

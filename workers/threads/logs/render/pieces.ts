@@ -1,7 +1,7 @@
 import { clip } from "../read/clean.js";
 import { type BuildFailure, ESSENTIAL, type Quote } from "../report.js";
 import type { Section } from "./fold.js";
-import { headlineOf, plural, stepHeading, whereOf } from "./wording.js";
+import { hasOwnCommand, headlineOf, plural, stepHeading, whereOf } from "./wording.js";
 
 /** A line of the answer. */
 export interface Row {
@@ -29,7 +29,7 @@ export function piecesOf(sections: readonly Section[]): Piece[] {
   const layout = new Layout();
   for (const [index, section] of sections.entries()) {
     const isAside = !section.step.failed && sections.some(({ job, step }) => job === section.job && step.failed);
-    layout.addSection(section, 3 * Math.log2(1 + index) + (isAside ? 12 : 0));
+    layout.addSection(section, 3 * Math.log2(1 + index) + (isAside ? 25 : 0));
   }
   return layout.pieces;
 }
@@ -44,9 +44,9 @@ class Layout {
     const heading = this.row(`\n${stepHeading(section)}`);
     const add = (rank: number, ...rows: Row[]) => this.pieces.push({ rank: rank - handicap, rows: [heading, ...rows] });
     add(ESSENTIAL + 10);
-    if (step.command && !step.name?.endsWith(step.command)) {
+    if (step.command && hasOwnCommand(step)) {
       for (const [index, text] of step.command.split("\n").entries()) {
-        add(82 - 10 * Math.log2(1 + index), this.row(`  $ ${clip(text, 500)}`));
+        add(82 - 10 * Math.log2(1 + index), this.row(`  $ ${clip(text, 700)}`));
       }
     }
     for (let start = 0; start < twins.length; start += MAX_TWINS) {
@@ -64,10 +64,10 @@ class Layout {
       const tool = group[0]?.tool ?? null;
       const index = countByTool.get(tool) ?? 0;
       countByTool.set(tool, index + 1);
-      this.addGroup(group, heading, TOP_FAILURE - 8 * Math.log2(1 + index) - handicap, files);
+      this.addGroup(group, heading, TOP_FAILURE - 10 * Math.log2(1 + index) - handicap, files);
     }
 
-    const label = this.row(step.failures.length > 0 ? "\nOther output:" : "\nNo failure found in this output:");
+    const label = this.row(step.failures.length > 0 ? "\nOther output:" : "\nNo failure recognised in this output:");
     for (const { line, text, rank } of step.output) {
       const row = { ...this.row(`  ${text}`), logLine: line };
       add(this.quoted.has(text.trim()) ? rank - 30 : rank, label, row);
@@ -84,7 +84,7 @@ class Layout {
   ): void {
     if (!first) return;
     // One failure from each file says more than many from one.
-    const novelty = ({ file }: BuildFailure) => (files.size < files.add(file).size ? 8 : 0);
+    const novelty = ({ file }: BuildFailure) => (files.size < files.add(file).size ? 7 : 0);
     const rank = Math.min(TOP_FAILURE, groupRank + novelty(first));
     const above = [heading, this.row(`\n${headlineOf(first, others.length)}`)];
     this.addFailure(first, above, first.excerpt, rank);

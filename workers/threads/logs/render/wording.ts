@@ -1,5 +1,5 @@
 import { clip } from "../read/clean.js";
-import { type BuildFailure, ESSENTIAL } from "../report.js";
+import { type BuildFailure, ESSENTIAL, type StepReport } from "../report.js";
 import type { Section } from "./fold.js";
 
 export function stepHeading({ job, step }: Section): string {
@@ -9,8 +9,13 @@ export function stepHeading({ job, step }: Section): string {
     step.failures.length > 1 && `${step.truncated ? "over " : ""}${plural(step.failures.length, "failure")}`,
     logLines(step),
   ].filter(Boolean);
-  const title = step.name === null ? "Log" : `Step: ${clip(step.name, 300)}`;
+  const title = step.name === null ? "Log" : `Step: ${clip(step.name, hasOwnCommand(step) ? 100 : 300)}`;
   return `${job === null ? "" : `Job: ${clip(job, 200)}\n`}${title} (${facts.join(", ")})`;
+}
+
+/** Whether the command needs lines of its own, because the step's name does not already give it. */
+export function hasOwnCommand({ name, command }: StepReport): boolean {
+  return command !== null && !name?.endsWith(command);
 }
 
 export function headlineOf(failure: BuildFailure, alike: number): string {

@@ -23,6 +23,8 @@ const MAX_SHAPES = 20_000;
 const TAIL_LINES = 120;
 const HEAD_LINES = 4;
 const PROGRESS_LINES = 4;
+const LEAD_IN_LINES = 6;
+const MAX_LEAD_IN_LINES = 15;
 const MAX_QUOTES = 400;
 const ECHOED_COMMAND = /^(?:\$|\++|>|\[command\]|Running(?: command)?:?) ?[\w./`]/;
 
@@ -33,6 +35,7 @@ export class Clues {
   private readonly head: Line[] = [];
   /** The latest progress, which is all that tells where a step hung or was killed. */
   private readonly progress: Line[] = [];
+  private readonly leadIns = new Map<Line, number>();
   private tail: Line[] = [];
   private lastCommand: Line | undefined;
 
@@ -56,6 +59,15 @@ export class Clues {
     this.bySeverity.set(severity, clues);
     const rank = severity - (severity === Severity.verdict ? 5 : 7) * Math.log2(alike);
     clues.push({ line, severity, rank, isRepeat: alike > 1, before: [], after: [], at });
+  }
+
+  /** Notes a recognised failure's line. What led up to the first few often names the command, target or test. */
+  noticeFailure(line: Line): void {
+    if (this.leadIns.size >= MAX_LEAD_IN_LINES) return;
+    const leadIn = this.tail.slice(-LEAD_IN_LINES).filter(({ number }) => line.number - number <= LEAD_IN_LINES);
+    for (const other of leadIn) {
+      if (!this.leadIns.has(other)) this.leadIns.set(other, 54 - 3 * (line.number - other.number) + worthOf(other));
+    }
   }
 
   /** Copies the lines around the new clues before the window moves on. In a flood of errors, few last this long. */
@@ -104,6 +116,7 @@ export class Clues {
       .forEach((line, distance) => {
         offer(line, 78 - 8 * Math.log2(1 + distance) - 1.5 * discount + worthOf(line) / 2);
       });
+    for (const [line, rank] of this.leadIns) offer(line, rank);
     for (const line of this.head) offer(line, 44 - discount);
     for (const line of this.progress) {
       if (!failuresRecognised && lastLine - line.number < 3 * PROGRESS_LINES && /\w/.test(line.body)) offer(line, 50);
@@ -118,7 +131,7 @@ export class Clues {
       said.add(line.body);
       quotes.push(quote(line, rank));
     }
-    const telling = quotes.filter(({ rank }) => rank >= (failuresRecognised ? 35 : 10));
+    const telling = quotes.filter(({ rank }) => rank >= (failuresRecognised ? 32 : 10));
     return inLogOrder(best(telling, MAX_QUOTES));
   }
 

@@ -9,7 +9,7 @@ const LINT = /lint|format|fmt|style|prettier|pre-commit|\bprek\b|hook id|clippy|
 const TEST = /(?<!la)test|spec\b|e2e|phpunit|mocha|cypress|playwright|\btox\b|^not ok|^\d+ - \S+ \(/i;
 /** Lines that only pass on a child's failure. */
 const RELAYED =
-  /exit(?:ed with)? (?:code|status)|^g?make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|^Traceback |^npm (?:error|ERR!) (?:code|path|command)|:$/i;
+  /exit(?:ed with)? (?:code|status)|^g?make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|^Traceback |^SUMMARY: |^FAIL(?:ED)?$|^npm (?:error|ERR!) (?:code|path|command)|:$/i;
 
 /**
  * The one failure of a step in which no recogniser found any: its likeliest line.
@@ -42,9 +42,10 @@ function pythonPlace(clue: Clue | undefined) {
   return firstOwnPlace((clue?.before ?? []).filter((line) => line.body.startsWith('File "')).reverse());
 }
 
-function likelihoodOf({ line, rank, severity }: Clue): number {
+function likelihoodOf({ line, rank, severity, isRepeat }: Clue): number {
   // A count says that something failed, but not what.
-  return severity === Severity.total || RELAYED.test(line.body) ? rank - 30 : rank;
+  if (severity === Severity.total || RELAYED.test(line.body)) return rank - 30;
+  return isRepeat ? rank - 10 : rank;
 }
 
 function kindOf(text: string): FailureKind | undefined {

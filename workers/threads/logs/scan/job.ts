@@ -1,9 +1,10 @@
 import { clip } from "../read/clean.js";
-import type { LogReport } from "../report.js";
+import type { LogReport, StepReport } from "../report.js";
 import { toLine } from "./line.js";
 import { Step, type StepHeader } from "./step.js";
 
 const MAX_FAILED_STEPS = 5;
+const RECENT_STEPS = 3;
 const MAX_HEADER_LINES = 2000;
 /** A step that prints no more than this and fails is probably passing on an earlier step's result. */
 const TERSE_LINES = 5;
@@ -11,10 +12,12 @@ const TERSE_LINES = 5;
 const RUN = "##[group]Run ";
 const JOB_NAME = "Complete job name: ";
 const CLEANUP = /^(?:Post job cleanup\.|Cleaning up orphan processes|Stop and remove container: .*)$/;
-const SETTINGS = /^(?:shell: |with:$|env:$)/;
+const SHELL = /^shell: .*\{0\}/;
+const INPUTS = /^(?:with|env):$/;
 const ACTION = /^(?:[\w.-]+\/[\w./-]+@\S+|\.\/\S*|docker:\/\/\S+)$/;
 const RUNNER_CHATTER = /^##\[(?:endgroup\]|debug\]|start-action|end-action)/;
-const INTERRUPTED = /canceled|timed out|maximum execution time|shutdown signal|lost communication/;
+const INTERRUPTED =
+  /^The (?:operation was canceled|action .* timed out|job .* maximum execution time|(?:self-hosted )?runner\b)/;
 
 /** Splits a GitHub Actions job's log into steps, and keeps those that explain its failure. */
 export class Job {
@@ -26,8 +29,8 @@ export class Job {
   private opening: { fromLine: number; lines: string[] } | undefined;
   private readonly failed: Step[] = [];
   private omittedSteps = 0;
-  /** The latest step that did not fail, and the latest such step with recognised failures. */
-  private previous: Step | undefined;
+  /** The latest steps that did not fail, and the latest such step with recognised failures. */
+  private readonly recent: Step[] = [];
   private suspect: Step | undefined;
   private beforeTerseFailure: Step | undefined;
 
@@ -53,15 +56,21 @@ export class Job {
     this.endStep();
     const steps = this.failed.map((step) => step.report({ failed: true, guess: true }));
     if (steps.length === 0) {
-      // A local log, or one that was cut off.
-      const likeliest = this.suspect ?? this.previous;
-      if (likeliest?.printed) steps.push(likeliest.report({ failed: false, guess: true }));
-    } else if (steps.every((step) => step.failures.every((failure) => failure.tool === null))) {
+      steps.push(...this.likeliestSteps());
+    } else if (!this.failed.some((step) => step.hasRecognisedFailures())) {
       // Workflows often run tests with `|| true` and fail later, or print the details in a step of their own.
       const other = this.suspect ?? this.beforeTerseFailure;
       if (other) steps.push(other.report({ failed: false, guess: false }));
     }
     return { job: this.name, lineCount, steps, omittedSteps: this.omittedSteps };
+  }
+
+  /** The runner marks no step in a local log, in one that was cut off, or when a container action fails. */
+  private likeliestSteps(): StepReport[] {
+    const candidates = new Set([...(this.suspect ? [this.suspect] : []), ...this.recent]);
+    const reports = [...candidates].map((step) => step.report({ failed: false, guess: true }));
+    const withFailures = reports.filter((step) => step.failures.length > 0);
+    return withFailures.length > 0 ? withFailures.sort((a, b) => a.fromLine - b.fromLine) : reports.slice(-1);
   }
 
   private addOutput(text: string, number: number): void {
@@ -93,11 +102,12 @@ export class Job {
     const failed = step.exitCode !== null || this.interrupted || (step.annotated && step.header.command === null);
     if (!failed) {
       if (this.inCleanup || step.printed === 0) return;
-      this.previous = step;
+      if (this.recent.push(step) > RECENT_STEPS) this.recent.shift();
       if (step.hasRecognisedFailures()) this.suspect = step;
       return;
     }
-    if (step.printed <= TERSE_LINES && this.previous?.header.command) this.beforeTerseFailure ??= this.previous;
+    const previous = this.recent.at(-1);
+    if (step.printed <= TERSE_LINES && previous?.header.command) this.beforeTerseFailure ??= previous;
     if (this.failed.length === MAX_FAILED_STEPS) {
       // Earlier steps may have been allowed to fail, so the last one stays.
       this.failed.pop();
@@ -110,8 +120,10 @@ export class Job {
 /** Scripts open groups named "Run …" too. The runner's own lists the step's settings, or names an action. */
 function headerOf([title = "", ...rest]: string[], fromLine: number): StepHeader | undefined {
   const name = clip(title.slice("##[group]".length), 300);
-  const settings = rest.findIndex((text) => SETTINGS.test(text));
-  if (settings === -1 && !(rest.length === 1 && ACTION.test(title.slice(RUN.length)))) return undefined;
-  const script = rest.slice(0, Math.max(settings, 0)).filter((text) => text !== "");
-  return { name, command: script.length > 0 ? clip(script.join("\n"), 4000) : null, fromLine };
+  const isAction = INPUTS.test(rest[0] ?? "") || (rest.length === 1 && ACTION.test(title.slice(RUN.length)));
+  if (isAction) return { name, command: null, fromLine };
+  const shell = rest.findIndex((text) => SHELL.test(text));
+  if (shell === -1) return undefined;
+  const script = rest.slice(0, shell).filter((text) => text !== "");
+  return { name, command: clip(script.join("\n"), 4000), fromLine };
 }

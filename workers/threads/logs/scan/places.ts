@@ -7,8 +7,8 @@ export interface Place {
 
 const PLACE_FORMS = [
   /File "([^"]+)", line (\d+)/,
-  // The look-behind lets a match begin only where a word does, which keeps the search linear.
-  /(?<![^\s('"`[=])(?:file:\/\/)?((?:[A-Za-z]:)?(?:[^\s:('"`[=]|(?<=\/)[([])+\.[A-Za-z]\w{0,9})(?::line |:|\((?=\d+,\d+\))| (?:on )?line )(\d+)/,
+  // The look-behind lets a match begin only where a path can, which keeps the search linear.
+  /(?<![^\s('"`[=]|\/[([])(?:file:\/\/)?((?:[A-Za-z]:)?(?:[^\s:('"`[=]|(?<=\/)[([])+\.[A-Za-z]\w{0,9})(?::line |:|\((?=\d+,\d+\))| (?:on )?line )(\d+)/,
 ];
 const HOST_NAME = /^[^/\\]*\.(?:com|org|net|io|dev|local|internal)$/;
 const LIBRARY =

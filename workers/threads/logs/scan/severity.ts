@@ -35,13 +35,13 @@ const MAY_MATTER =
   /err|fail|fatal|panic|exception|warn|not |n't|no such|unable|denied|refused|invalid|missing|mismatch|expect|assert|timeout|timed |exceeded|kill|abort|fault|sigbus|sigill|abrt|memory|no space|sanitizer|race|diff|modified|violat|vulnerab|problem|offense|conflict|undefined|unresolved|exit|traceback|caused by|critical|segv|dumped|crash|broken|out of date|\*\*\*|[a-z]:\d/i;
 const MAY_BE_SEVERE =
   /Error|error(?! [a-z-])|ERRO?[R!_]|FAIL|aile?[du]|fatal|FATAL|xcep|panic|\*\*\* |Segm|SIG[SAKB]|Killed|of memory|space left|nitizer|DATA RACE|timed out|TIMEOUT/;
-const MARKED = /^(?:[✗✘✖✕×❌⨯]|\d+\) |\d+ - |E[: ]|rspec |not ok|error|Fatal)/;
+const MARKED = /^(?:[✗✘✖✕×❌⨯]|\d+\) |\d+ - |E[: ]|rspec |In \S+ line|not ok|error|Fatal)/;
 
 const LEVELS: [number, RegExp][] = [
   [
     Severity.total,
     anyOf(
-      /(?<![\w.:/#-])[1-9]\d* (?:(?:tests?|specs?|checks?|files?|suites?|examples?) )?(?:failed(?! to| with|:)|failing|failures?|errors?(?! [a-z]+ing| resp)|problems?|offenses?|vulnerabilit|FAILED TEST)/,
+      /(?<![\w.:/#-])[1-9]\d* (?:(?:tests?|specs?|checks?|files?|suites?|examples?) )?(?:failed(?! to| with|:)|failing|failures?|errors?(?= ?[,.:()|=]|$| (?:in|and|found|generated|were|occurred)\b)|problems?|offenses?|vulnerabilit|FAILED TEST)/,
       /\b(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)(?:: +|=)[1-9]\d*(?:[,.)]|$)|^[#ℹ] fail [1-9]|^# FAIL: +[1-9]|\bBUILD FAIL|^\*\* \w+ FAILED|^Result: FAIL/,
     ),
   ],
@@ -54,7 +54,7 @@ const LEVELS: [number, RegExp][] = [
   ],
   [
     Severity.verdict,
-    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT)(?![\w=-])|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S+.* \[.*s\]$|: Failure$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
+    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT(?!: \d))(?![\w=-]|: +0\b)|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S+.* \[.*s\]$|: Failure$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
   ],
   [
     Severity.error,
@@ -64,14 +64,14 @@ const LEVELS: [number, RegExp][] = [
       /command not found|: not found$|No such file or directory|Permission denied|undefined (?:reference|symbol)|[Aa]ssertion.{0,200} failed|^CONFLICT /,
     ),
   ],
-  [Severity.warning, /^\W{0,3}(?:npm )?warn(?:ing)?\b|[ :]warning:|Warning: /i],
+  [Severity.warning, /^\W{0,3}(?:npm )?warn(?:ing)?\b|[ :]warning[: ]|Warning: /i],
   [
     Severity.problem,
     anyOf(
       /(?<![\w/.-]|\b0 |\bno )(?:[Ff]ail(?:ed|s|ure|ing)|[Ee]rrors?|[Mm]ismatch|[Vv]iolations?|[Cc]rash(?:ed)?|[Aa]borted|[Bb]roken)(?![\w/-]|\.\w|[:=] *0)/,
       /\b(?:[Cc]annot|[Cc]an't|[Cc]ould(?: not|n't)|[Uu]nable to|[Nn]ot found|denied|refused|[Ii]nvalid |[Mm]issing |[Uu]nexpected|[Uu]nresolved|[Tt]imed out)/,
       /\b(?:do(?:es)?(?: not|n't) (?:match|exist|meet)|not (?:up.to.date|formatted|allowed|supported)|out of date|differs?\b|exit(?:ed with)? (?:code|status):? [1-9])/,
-      /^diff --git |^modified: |^[^\s:]+\.[a-z]\w*:\d+(?::\d+)?:? \S/,
+      /^diff --git |^modified: |^In \S+ line \d+:$|^[^\s:]+\.[a-z]\w*:\d+(?::\d+)?:? \S/,
     ),
   ],
 ];

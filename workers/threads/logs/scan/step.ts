@@ -98,8 +98,12 @@ export class Step {
   private noticeTo(end: number, { skim }: { skim: boolean }): void {
     for (; this.noticedTo < end; this.noticedTo++) {
       const line = this.window[this.noticedTo];
-      if (!line || line.claimed || line.body === "" || (skim && !mayBeSevere(line))) continue;
-      this.clues.notice(new Cursor(line, this.window, this.noticedTo));
+      if (!line || line.body === "") continue;
+      if (line.claimed) {
+        if (!this.window[this.noticedTo - 1]?.claimed) this.clues.noticeFailure(line);
+      } else if (!skim || mayBeSevere(line)) {
+        this.clues.notice(new Cursor(line, this.window, this.noticedTo));
+      }
     }
     this.clues.settle();
   }

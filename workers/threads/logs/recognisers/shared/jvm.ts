@@ -1,5 +1,5 @@
-import type { Line } from "../scan/line.js";
-import { firstOwnPlace, type Place } from "../scan/places.js";
+import type { Line } from "../../scan/line.js";
+import { firstOwnPlace, type Place } from "../../scan/places.js";
 
 const FRAME = /^at (?:\S+\/)?((?:[a-z]\w*\.)*)[^(]+\((\w+\.\w+):(\d+)\)/;
 

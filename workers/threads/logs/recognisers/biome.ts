@@ -1,0 +1,17 @@
+import type { Rule } from "../scan/rule.js";
+
+export const biome: Rule[] = [
+  {
+    opens: /^([^\s:]+)(?::(\d+):\d+)? ([\w/]+) (?: FIXABLE {2})?━/,
+    mentions: /━/,
+    read(at, [, file, line, category]) {
+      const block = at.until(/━$|^Checked \d+ files? |^The number of diagnostics/, 100);
+      const [, verdict] = block;
+      // Warnings and advice carry other marks.
+      if (!verdict || !/^[×✖] /.test(verdict.body)) return undefined;
+      const message = `${category}: ${verdict.body.slice(2)}`;
+      const place = { file, line: line ? Number(line) : undefined };
+      return { kind: "lint", tool: "biome", ...place, message, block, essential: [at.line, verdict] };
+    },
+  },
+];

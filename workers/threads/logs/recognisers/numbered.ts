@@ -1,0 +1,46 @@
+import type { Line } from "../scan/line.js";
+import { landmark, type Rule } from "../scan/rule.js";
+import { failedTest } from "./shared/failed-test.js";
+
+const END =
+  /^(?:\d+\) \S|Finished in |FAILURES!|ERRORS!|Failed examples:|There w(?:as|ere) \d|\d+ (?:failed|flaky|passed|specs?,|tests?,)|Pending:|npm |error Command|ELIFECYCLE)/;
+const PLAYWRIGHT_TITLE = /\.\w+:\d+:\d+ › /;
+const EXUNIT_TITLE = /^(?:doc)?test .+ \([\w.]+\)$/;
+
+/** Lists of skipped and risky tests look like lists of failures, but for their heading. */
+const heading = landmark(/^(?:\d+ failing|Failures:|Pending:.*|There w(?:as|ere) \d+ [\w ]+:)$/);
+
+/** The numbered lists of failures that Mocha, Jasmine, Playwright, RSpec, PHPUnit and ExUnit print. */
+export const numbered: Rule[] = [
+  heading,
+  {
+    opens: /^\d+\) (\S.*)/,
+    read(at, [, title = ""], step) {
+      const list = step.last(heading, at)?.body ?? "";
+      const tool = PLAYWRIGHT_TITLE.test(title) ? "playwright" : EXUNIT_TITLE.test(title) ? "exunit" : null;
+      if (!tool && !/fail|error/i.test(list)) return undefined;
+      const block = at.until(END, 200);
+      const titleLines = list.endsWith("failing") ? restOfMochaTitle(block) : [];
+      const test = withoutRule([title, ...titleLines.map((line) => line.body)].join(" ")).replace(/:$/, "");
+      return failedTest(tool, test, block, block.slice(1 + titleLines.length));
+    },
+  },
+  {
+    opens: /^\d+ flaky$/,
+    read(at, _match, step) {
+      for (const line of at.indented().slice(1)) step.failures.recover(withoutRule(line.body));
+      return undefined;
+    },
+  },
+];
+
+/** Mocha spreads a test's name over ever deeper lines, and ends it with a colon. */
+function restOfMochaTitle(block: Line[]): Line[] {
+  const last = block.slice(0, 8).findIndex((line) => line.body.endsWith(":"));
+  const rest = block.slice(1, last + 1);
+  return rest.every((line, index) => line.indent > (block[index]?.indent ?? 0)) ? rest : [];
+}
+
+function withoutRule(title: string): string {
+  return title.split(" ─")[0] ?? title;
+}
