@@ -54,7 +54,7 @@ const LEVELS: [number, RegExp][] = [
   ],
   [
     Severity.verdict,
-    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT(?!: \d))(?![\w=-]|: +0\b)|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S+.* \[.*s\]$|: Failure$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
+    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT(?!: \d))(?![\w=-]|: +0\b)|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S.* \[[^[]*s\]$|: Failure$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
   ],
   [
     Severity.error,

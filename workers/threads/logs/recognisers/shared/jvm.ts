@@ -1,7 +1,7 @@
 import type { Line } from "../../scan/line.js";
 import { firstOwnPlace, type Place } from "../../scan/places.js";
 
-const FRAME = /^at (?:\S+\/)?((?:[a-z]\w*\.)*)[^(]+\((\w+\.\w+):(\d+)\)/;
+const FRAME = /^at (?:[\w.@-]+\/{1,2})?((?:[a-z]\w*\.)*)[A-Z][^(]*\((\w+\.\w+):(\d+)\)/;
 
 /** Where a JVM test failed: the frame in the test's own class, with its package as the folder. */
 export function placeOfTest(test: string, block: Line[]): (Place & { at: Line }) | undefined {
