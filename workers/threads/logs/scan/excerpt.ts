@@ -28,14 +28,16 @@ export function excerptOf(block: readonly Line[], essential: readonly Line[], si
     if (severity === Severity.noise) continue;
     nearness = Math.max(nearness - 3, 36);
     if (severity >= Severity.error) nearness = Math.max(nearness, 88 - 6 * Math.log2(++errors));
-    ranked.push(quote(line, nearness + worthOf(line) + (severity === Severity.problem ? 10 : 0)));
+    // An error counts in full even when it names a library's file.
+    const worth = severity >= Severity.error ? Math.max(0, worthOf(line)) : worthOf(line);
+    ranked.push(quote(line, nearness + worth + (severity === Severity.problem ? 10 : 0)));
   }
   return inLogOrder([...quotes, ...best(ranked, size - quotes.length)]);
 }
 
 /** What a line that stands near an error adds to it, or takes from it, in rank. */
 export function worthOf({ body }: Line): number {
-  if (isLibrary(body)) return -28;
+  if (isLibrary(body)) return -40;
   if (ORNAMENT.test(body)) return -14;
   if (EVIDENCE.test(body)) return 10;
   if (SOURCE_CONTEXT.test(body)) return -10;
