@@ -1,0 +1,40 @@
+import type { Cancellation } from "./cancellation.js";
+import { type Deferred, deferred } from "./waiting.js";
+
+/** Lets a number of holders in at once. The others wait in order. */
+export class Limiter {
+  running = 0;
+  private readonly queue = new Set<Deferred<void>>();
+
+  constructor(private readonly slots: number) {}
+
+  get waiting(): number {
+    return this.queue.size;
+  }
+
+  /** Each `enter` that resolves needs one `leave`. */
+  async enter(cancellation: Cancellation): Promise<void> {
+    if (this.running < this.slots) {
+      this.running++;
+      return;
+    }
+    const turn = deferred();
+    this.queue.add(turn);
+    try {
+      await cancellation.race(turn.promise);
+    } catch (error) {
+      if (!this.queue.delete(turn)) this.leave();
+      throw error;
+    }
+  }
+
+  leave(): void {
+    const [next] = this.queue;
+    if (!next) {
+      this.running--;
+      return;
+    }
+    this.queue.delete(next);
+    next.resolve();
+  }
+}

@@ -1,0 +1,70 @@
+import type { CancelTimer, Clock } from "./clock.js";
+
+/** A worker or a hosted server, from its launch to its exit. */
+export interface Child {
+  readonly pid: number | undefined;
+  /** Resolves when it can take calls. A child that cannot get there exits instead. */
+  readonly ready: Promise<void>;
+  /** Resolves once nothing of it is left, with the first cause recorded. Never rejects. */
+  readonly exited: Promise<string>;
+  /** True from the moment it is known to be going, which may be well before `exited`. */
+  readonly isEnding: boolean;
+  /** Asks it to go, and then makes it. The cause reads as "it <cause>". */
+  stop(cause: string): void;
+}
+
+/** A claim on a child: it is not stopped for idleness or replacement until this is released. */
+export interface Lease<C> {
+  readonly child: C;
+  release(): void;
+}
+
+/** One child and the calls that depend on it. */
+export class Run<C extends Child> {
+  readonly launchedAt: number;
+  lastUsedAt: number;
+  leases = 0;
+  /** The start deadline, the idle check or the drain deadline: a run has one at a time. */
+  private cancelTimer?: CancelTimer;
+  private retiredFor?: string;
+
+  constructor(
+    readonly child: C,
+    private readonly clock: Clock,
+  ) {
+    this.launchedAt = clock.now();
+    this.lastUsedAt = this.launchedAt;
+  }
+
+  lease(): Lease<C> {
+    let isHeld = true;
+    this.leases++;
+    return {
+      child: this.child,
+      release: () => {
+        if (!isHeld) return;
+        isHeld = false;
+        this.leases--;
+        this.lastUsedAt = this.clock.now();
+        if (this.leases === 0 && this.retiredFor) this.child.stop(this.retiredFor);
+      },
+    };
+  }
+
+  /** Stops the child when its last lease ends, or after `drainMs`. */
+  retire(cause: string, drainMs: number): void {
+    this.retiredFor = cause;
+    this.clearTimer();
+    if (this.leases === 0) this.child.stop(cause);
+    else this.setTimer(drainMs, () => this.child.stop(`${cause}, after ${drainMs / 1000} s for running calls`));
+  }
+
+  setTimer(ms: number, run: () => void): void {
+    this.clearTimer();
+    this.cancelTimer = this.clock.after(ms, run);
+  }
+
+  clearTimer(): void {
+    this.cancelTimer?.();
+  }
+}

@@ -1,0 +1,255 @@
+import type { Cancellation } from "./cancellation.js";
+import type { CancelTimer, Clock } from "./clock.js";
+import { Failure } from "./failure.js";
+import { RestartPolicy } from "./restart-policy.js";
+import { type Child, type Lease, Run } from "./supervised-run.js";
+import { type Deferred, deferred } from "./waiting.js";
+
+export type SupervisedState = "idle" | "starting" | "ready" | "draining" | "backoff";
+
+export interface Supervised<C> {
+  /** Starts a sentence, as in `The worker for "api"`. */
+  label: string;
+  clock: Clock;
+  /** Must not throw. */
+  launch(): C;
+  /** In seconds, and read at each use so that a reload applies. An `idle` of 0 means never. */
+  timeouts(): { start: number; idle: number; drain: number };
+  /** True while it should run without being asked. */
+  isWanted(): boolean;
+  /** True while it has work that holds no lease. */
+  isBusy?(child: C): boolean;
+  log(level: "info" | "warn", message: string): void;
+  onChange(): void;
+}
+
+/** Clients give up on a call after 60 s, so they are told before that. */
+export const LONGEST_WAIT_FOR_START_MS = 45_000;
+
+/** The one supervision policy: owns a worker or hosted server through starts, crashes, cooldowns and replacement. */
+export class Supervisor<C extends Child> {
+  restarts = 0;
+  /** Why it last failed, until it is running again. */
+  error: string | null = null;
+  private serving?: Run<C>;
+  private starting?: Run<C>;
+  private readonly retiring = new Set<Run<C>>();
+  /** Present while a start is owed or under way; settles with that start. */
+  private nextStart?: Deferred<void>;
+  private replacementCause = "was replaced";
+  private cooldown?: { retryAt: number; cancel: CancelTimer };
+  private isClosed = false;
+  private readonly policy: RestartPolicy;
+
+  constructor(private readonly supervised: Supervised<C>) {
+    this.policy = new RestartPolicy(supervised.clock);
+  }
+
+  get state(): SupervisedState {
+    if (this.serving) return "ready";
+    if (this.nextStart) return "starting";
+    if (this.cooldown) return "backoff";
+    return this.retiring.size > 0 ? "draining" : "idle";
+  }
+
+  /** The child that takes new calls, else the one nearest to that. */
+  get current(): C | undefined {
+    return this.runs[0]?.child;
+  }
+
+  get children(): C[] {
+    return this.runs.map((run) => run.child);
+  }
+
+  /** When the cooldown ends, in milliseconds since the epoch. */
+  get retryAt(): number | undefined {
+    return this.cooldown?.retryAt;
+  }
+
+  private get runs(): Run<C>[] {
+    return [this.serving, this.starting, ...this.retiring].filter((run) => run !== undefined);
+  }
+
+  /** Starts the child if need be. A failure means that nothing was sent to it. */
+  async acquire(cancellation: Cancellation, patienceMs = LONGEST_WAIT_FOR_START_MS): Promise<Lease<C>> {
+    if (this.serving && !this.serving.child.isEnding) return this.serving.lease();
+    const impatience = deferred<never>();
+    const cancel = this.supervised.clock.after(patienceMs, () =>
+      impatience.reject(new Failure(`${this.supervised.label} is still starting. Try again shortly.`)),
+    );
+    try {
+      while (!this.serving || this.serving.child.isEnding) {
+        const next = this.serving ? this.serving.child.exited : this.start();
+        await cancellation.race(Promise.race([next, impatience.promise]));
+      }
+      return this.serving.lease();
+    } finally {
+      cancel();
+    }
+  }
+
+  /** The child answered a call. */
+  succeeded(): void {
+    this.policy.succeeded();
+  }
+
+  /** Starts a child that is wanted, and applies a changed idle timeout. */
+  review(): void {
+    if (this.serving) this.watchIdleness(this.serving);
+    else if (this.supervised.isWanted()) this.start().catch(() => {});
+  }
+
+  /** Forgets past failures, and at once retries a child that was cooling down. */
+  async clearCooldown(): Promise<void> {
+    if (this.forgive()) await this.start();
+  }
+
+  /** Starts a new child while the old one goes on serving, and keeps the old one if that fails. */
+  async replace(cause: string): Promise<void> {
+    this.forgive();
+    this.replacementCause = cause;
+    if (this.serving) this.restarts++;
+    await this.start();
+    await Promise.all(this.stopping());
+  }
+
+  /** Takes the child out of service now. Its running calls finish, and the next call starts another. */
+  retire(cause: string): void {
+    for (const run of [this.serving, this.starting]) if (run) this.retireRun(run, cause);
+    this.serving = undefined;
+    this.starting = undefined;
+    this.launchIfOwed();
+    this.supervised.onChange();
+  }
+
+  /** Gives up a start that is owed, and any cooldown. */
+  standDown(reason: string): void {
+    this.forgive();
+    this.settleStart(new Failure(`${this.supervised.label} ${reason}.`));
+  }
+
+  /** Starts nothing more, lets running calls finish, and resolves when every child has exited. */
+  async drain(cause: string): Promise<void> {
+    this.isClosed = true;
+    this.standDown(cause);
+    this.retire(cause);
+    await Promise.all(this.children.map((child) => child.exited));
+  }
+
+  private start(): Promise<void> {
+    if (this.isClosed) return Promise.reject(new Failure(`${this.supervised.label} is stopping.`));
+    if (this.cooldown) return Promise.reject(this.failure());
+    const start = this.nextStart ?? deferred();
+    this.nextStart = start;
+    this.launchIfOwed();
+    return start.promise;
+  }
+
+  private launchIfOwed(): void {
+    // A child that is on its way out may hold a port or a lock that the new one needs.
+    if (!this.nextStart || this.starting || this.stopping().length > 0) return;
+    const { label, clock, log, timeouts } = this.supervised;
+    const run = new Run(this.supervised.launch(), clock);
+    this.starting = run;
+    log("info", `${label} is starting${run.child.pid ? ` (pid ${run.child.pid})` : ""}`);
+    const { start } = timeouts();
+    run.setTimer(start * 1000, () => run.child.stop(`was not ready within ${start} s (timeouts.start)`));
+    void run.child.ready.then(() => this.onReady(run));
+    void run.child.exited.then((cause) => this.onExit(run, cause));
+    this.supervised.onChange();
+  }
+
+  private onReady(run: Run<C>): void {
+    if (run !== this.starting || run.child.isEnding) return;
+    const { label, clock, log } = this.supervised;
+    if (this.serving) this.retireRun(this.serving, this.replacementCause);
+    this.starting = undefined;
+    this.serving = run;
+    this.error = null;
+    run.lastUsedAt = clock.now();
+    log("info", `${label} is ready after ${Math.round(clock.now() - run.launchedAt)} ms`);
+    this.watchIdleness(run);
+    this.settleStart();
+  }
+
+  private onExit(run: Run<C>, cause: string): void {
+    const { label, clock, log } = this.supervised;
+    run.clearTimer();
+    if (this.retiring.delete(run)) {
+      log("info", `${label} ${cause}`);
+    } else if (run === this.starting) {
+      this.starting = undefined;
+      this.error = `${label} failed to start: it ${cause}`;
+      log("warn", this.error);
+      if (!this.serving) this.coolDown(this.policy.afterFailedStart());
+      this.settleStart(this.failure());
+    } else {
+      this.serving = undefined;
+      this.error = `${label} ${cause}`;
+      log("warn", this.error);
+      if (!this.nextStart) this.recover(clock.now() - run.launchedAt);
+    }
+    this.launchIfOwed();
+    this.supervised.onChange();
+  }
+
+  private recover(uptimeMs: number): void {
+    this.restarts++;
+    const cooldownMs = this.policy.afterCrash(uptimeMs);
+    if (cooldownMs > 0) this.coolDown(cooldownMs);
+    else this.nextStart = deferred();
+  }
+
+  private coolDown(ms: number): void {
+    const { label, clock, log } = this.supervised;
+    log("warn", `${label} cools down for ${ms / 1000} s`);
+    const cancel = clock.after(ms, () => {
+      this.cooldown = undefined;
+      this.review();
+      this.supervised.onChange();
+    });
+    this.cooldown = { retryAt: Date.now() + ms, cancel };
+  }
+
+  /** Says whether a cooldown was running. */
+  private forgive(): boolean {
+    const { cooldown } = this;
+    cooldown?.cancel();
+    this.cooldown = undefined;
+    this.policy.clear();
+    return cooldown !== undefined;
+  }
+
+  private settleStart(failure?: Failure): void {
+    if (failure) this.nextStart?.reject(failure);
+    else this.nextStart?.resolve();
+    this.nextStart = undefined;
+    this.supervised.onChange();
+  }
+
+  private failure(): Failure {
+    if (!this.cooldown) return new Failure(`${this.error}`);
+    const seconds = Math.max(1, Math.ceil((this.cooldown.retryAt - Date.now()) / 1000));
+    return new Failure(`${this.error}\nIt can start again in ${seconds} s, or at once after "repomux reload".`);
+  }
+
+  private watchIdleness(run: Run<C>): void {
+    const { clock, timeouts, isWanted, isBusy } = this.supervised;
+    const idleMs = timeouts().idle * 1000;
+    run.clearTimer();
+    if (idleMs === 0) return;
+    const isInUse = run.leases > 0 || isWanted() || isBusy?.(run.child);
+    const leftMs = isInUse ? idleMs : run.lastUsedAt + idleMs - clock.now();
+    if (leftMs > 0) run.setTimer(leftMs, () => this.watchIdleness(run));
+    else this.retire(`was stopped after ${idleMs / 1000} s without use`);
+  }
+
+  private retireRun(run: Run<C>, cause: string): void {
+    this.retiring.add(run);
+    run.retire(cause, this.supervised.timeouts().drain * 1000);
+  }
+
+  private stopping(): Promise<string>[] {
+    return [...this.retiring].filter((run) => run.child.isEnding).map((run) => run.child.exited);
+  }
+}
