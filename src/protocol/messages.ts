@@ -1,0 +1,87 @@
+/** Messages are relayed, not rebuilt, so they are typed as loosely as they are handled. */
+export type Fields = Record<string, unknown>;
+
+export type RequestId = string | number;
+
+export interface RpcError {
+  code: number;
+  message: string;
+  data?: unknown;
+}
+
+export interface Notification {
+  method: string;
+  params?: Fields;
+}
+
+/** Any JSON-RPC message. */
+export interface Message extends Partial<Notification> {
+  jsonrpc: "2.0";
+  id?: RequestId;
+  result?: Fields;
+  error?: RpcError;
+}
+
+/**
+ * A response without its id. `bulk` is more members of the result, as JSON text that
+ * the master passes on without parsing, so that a huge result does not block it.
+ */
+export type Reply = { result: Fields; bulk?: Buffer[]; error?: undefined } | { error: RpcError; result?: undefined };
+
+export const MODERN_VERSION = "2026-07-28";
+export const NEWEST_LEGACY_VERSION = "2025-11-25";
+export const LEGACY_VERSIONS = [NEWEST_LEGACY_VERSION, "2025-06-18", "2025-03-26"];
+
+export type Era = "modern" | "legacy";
+
+// The SDK exports these too, but importing it would double a worker's start-up time.
+export const META = {
+  protocolVersion: "io.modelcontextprotocol/protocolVersion",
+  clientInfo: "io.modelcontextprotocol/clientInfo",
+  clientCapabilities: "io.modelcontextprotocol/clientCapabilities",
+  logLevel: "io.modelcontextprotocol/logLevel",
+  serverInfo: "io.modelcontextprotocol/serverInfo",
+  subscriptionId: "io.modelcontextprotocol/subscriptionId",
+} as const;
+
+/** Least severe first. */
+export const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function fieldsOf(value: unknown): Fields {
+  return isFields(value) ? value : {};
+}
+
+export function metaOf(params: Fields | undefined): Fields {
+  return fieldsOf(params?._meta);
+}
+
+/** Whether a client that asked for `threshold` wants a message of `level`. One that did not ask wants none. */
+export function wantsLog(threshold: unknown, level: unknown): boolean {
+  return typeof threshold === "string" && LOG_LEVELS.indexOf(String(level)) >= LOG_LEVELS.indexOf(threshold);
+}
+
+export function asksForInput(reply: Reply): reply is { result: Fields & { resultType: "input_required" } } {
+  return reply.result?.resultType === "input_required";
+}
+
+/** The client capability that a server's question needs. */
+function capabilityFor(method: string): string {
+  return method.split("/")[0] ?? method;
+}
+
+export function textResult(text: string): Reply {
+  return { result: { content: [{ type: "text", text }] } };
+}
+
+/** Whether a client with these capabilities has said that it takes this question. */
+export function canAnswer(capabilities: Fields, { method, params }: Notification): boolean {
+  const declared = capabilities[capabilityFor(method)];
+  if (!isFields(declared)) return false;
+  if (method !== "elicitation/create") return true;
+  // Before there were modes, an empty object meant forms.
+  return params?.mode === "url" ? "url" in declared : "form" in declared || !("url" in declared);
+}

@@ -1,0 +1,57 @@
+// The answers of the admin routes.
+import type { Crash } from "../system/run-record.js";
+import type { SupervisedState } from "../system/supervisor.js";
+import type { ServerStatus } from "./worker-link.js";
+
+export type HostedStatus = Omit<ServerStatus, "id">;
+
+export interface WorkerStatus {
+  state: SupervisedState | "invalid";
+  pid: number | null;
+  port: number | null;
+  restarts: number;
+  inFlight: number;
+  error: string | null;
+  retryAt: string | null;
+  /** Resident memory in bytes, as of its last heartbeat. */
+  rss: number | null;
+}
+
+export interface RepoStatus extends WorkerStatus {
+  name: string;
+  path: string;
+  servers: HostedStatus[];
+}
+
+export interface GatewayStatus {
+  version: string;
+  pid: number;
+  state: "ready" | "draining";
+  url: string;
+  since: string;
+  config: {
+    file: string;
+    /** Why the file on disk is not the one in force. */
+    error: string | null;
+    /** Changed keys that apply only after a full restart. */
+    needsRestart: string[];
+  };
+  warnings: string[];
+  lastCrash: Crash | null;
+  repos: RepoStatus[];
+  sharedWorker: WorkerStatus;
+  sharedServers: HostedStatus[];
+}
+
+/** Of a reload or restart. */
+export interface Outcome {
+  /** What was done, a line each. */
+  changes: string[];
+  /** What is down after it. */
+  problems: string[];
+  warnings: string[];
+}
+
+export function needsRestartNotice(key: string): string {
+  return `The change to "${key}" needs a full restart: stop the gateway and start it again.`;
+}

@@ -1,0 +1,127 @@
+// What master and worker say to each other. Calls go over HTTP, one exchange each, in the stateless
+// dialect; closing the connection cancels. Everything about the worker's life goes over the IPC channel.
+import type { LogLevel } from "../system/log-format.js";
+import type { Group } from "../system/process-group.js";
+import type { SupervisedState } from "../system/supervisor.js";
+import type { Era, Fields, Notification, RpcError } from "./messages.js";
+
+/** Stands for `${repo.path}` until the worker knows the checkout. No real argument can hold it. */
+export const CHECKOUT_PLACEHOLDER = "\0";
+
+export type Launch =
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string }
+  | { type: "http" | "sse" | "http-or-sse"; url: string; headers: Record<string, string> };
+
+export interface ServerSpec {
+  /** Unique in its worker: the name, or `repo/name` for one repository's server in the shared worker. */
+  id: string;
+  name: string;
+  scope: "checkout" | "shared";
+  /** Of the unexpanded definition; its key in the catalog. */
+  hash: string;
+  /** What to start, or why nothing can be. */
+  launch: Launch | { type: "invalid"; problem: string };
+  concurrency?: number;
+  /** Seconds. */
+  timeouts: { start: number; call: number; idle: number };
+}
+
+export interface GitHubSettings {
+  repo?: string;
+  apiUrl?: string;
+  token?: string;
+  /** Set when one of the three names an unset variable. */
+  problem?: string;
+}
+
+/** What a running worker can take on without being replaced. */
+export interface WorkerSettings {
+  /** Absent in the worker for shared servers. */
+  repo?: { name: string; path: string; github: GitHubSettings };
+  servers: ServerSpec[];
+  /** Seconds. */
+  timeouts: { drain: number; stalledWrite: number };
+}
+
+/** What a server offers, as it listed it. */
+export interface Offer {
+  era: Era;
+  capabilities: Fields;
+  instructions?: string;
+  tools: Fields[];
+  prompts: Fields[];
+}
+
+export interface ServerStatus {
+  id: string;
+  name: string;
+  cwd: string | null;
+  state: SupervisedState | "invalid";
+  pid: number | null;
+  restarts: number;
+  error: string | null;
+  /** ISO time at which its cooldown ends. */
+  retryAt: string | null;
+}
+
+export type ToWorker =
+  | { type: "start"; secret: string; port: number; stateDir: string; settings: WorkerSettings }
+  /** A reload: it also ends cooldowns. */
+  | { type: "configure"; settings: WorkerSettings }
+  | { type: "ping" }
+  /** Gives up a pinned port for its replacement, and goes on serving on another. */
+  | { type: "vacate-port" }
+  /** Nobody will answer the question that this state belongs to. */
+  | { type: "abandon"; requestState: string }
+  | { type: "drain" }
+  | { type: "stop"; cause: string };
+
+export type FromWorker =
+  | { type: "listening"; port: number }
+  | { type: "port-taken"; port: number }
+  | { type: "pong"; rss: number }
+  | { type: "configured" }
+  | { type: "draining" }
+  | { type: "log"; level: LogLevel; server?: string; message: string }
+  | { type: "group-started"; group: Group }
+  | { type: "group-ended"; pid: number }
+  | { type: "servers"; servers: ServerStatus[] }
+  | { type: "offer"; hash: string; offer: Offer }
+  /** A change to resources, which belongs to no call. */
+  | { type: "notification"; server: string; checkout?: string; notification: Notification };
+
+/** Methods that the worker answers itself, for a hosted server. */
+export const OwnMethod = {
+  /** Start it, however long a first download takes, and answer with its `offer`. */
+  learn: "repomux/learn",
+  /** Make `params.uris` its subscriptions. */
+  subscribe: "repomux/subscribe",
+  /** All pages of its resources and resource templates. */
+  listResources: "repomux/list-resources",
+} as const;
+
+/** A first start may have to download the server. */
+export const FIRST_START_SECONDS = 300;
+
+export interface WorkerRequest {
+  method: string;
+  params: Fields;
+  /** Absent for a shared server. */
+  checkout?: string;
+  /** A `ServerSpec` id. Absent for a built-in tool. */
+  server?: string;
+  /** The server's era, if the catalog has seen its definition before. */
+  era?: Era;
+  /** How much longer the caller can wait for the server to start. */
+  patienceMs?: number;
+  /** The same for two calls only if they are known to come from one client. */
+  client?: string;
+  /** Set when the caller named no checkout: where to look for linked worktrees that it may have meant. */
+  commonDirIfUnsure?: string;
+  /** Questions that an older client answered with an error, which `inputResponses` cannot carry. */
+  refusals?: Record<string, RpcError>;
+}
+
+/** One line of a worker's answer: notifications, then one of the others. After `hasBulk` comes `Reply.bulk`. */
+export type WorkerFrame =
+  { notification: Notification } | { result: Fields; hasBulk?: true } | { error: RpcError } | { failure: string };
