@@ -1,0 +1,35 @@
+import { lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { Failure, messageOf } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { ensureStateDir, writeAtomically } from "../system/state-files.js";
+import { withStateLock } from "../system/state-lock.js";
+import { encodeTextFile, readTextFile, type TextFile } from "../system/text-file.js";
+
+const NEW_FILE: TextFile = { text: "", encoding: "utf-8", hasByteOrderMark: false };
+
+/** Applies `change` to the config's text, one command at a time. An empty or missing file starts as {}. */
+export function editConfig({ configFile, stateDir }: Locations, change: (text: string) => string): Promise<void> {
+  ensureStateDir(stateDir);
+  return withStateLock(stateDir, "config", () => {
+    const saved = readTextFile(configFile) ?? NEW_FILE;
+    saveUserFile(configFile, { ...saved, text: change(saved.text.trim() ? saved.text : "{}\n") });
+  });
+}
+
+/** Atomically, keeping the file's encoding, its mode unless one is given, and any symlink that leads to it. */
+export function saveUserFile(file: string, content: TextFile, mode?: number): void {
+  try {
+    const target = followLinks(file);
+    const existingMode = statSync(target, { throwIfNoEntry: false })?.mode;
+    writeAtomically(target, encodeTextFile(content), (mode ?? existingMode ?? 0o600) & 0o777);
+  } catch (error) {
+    throw new Failure(`Cannot save ${file}: ${messageOf(error)}. It is unchanged.`);
+  }
+}
+
+/** Unlike `realpath`, this follows a link whose target does not exist yet. */
+function followLinks(file: string): string {
+  if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return file;
+  return followLinks(resolve(realpathSync(dirname(file)), readlinkSync(file)));
+}

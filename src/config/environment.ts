@@ -1,0 +1,50 @@
+// Who gets which variables, and which values must never be shown.
+import type { Variables } from "./variables.js";
+
+const BASE_VARIABLE = new RegExp(
+  "^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_[A-Z]+|TZ|TMPDIR|TMP|TEMP|XDG_[A-Z_]+|SSH_AUTH_SOCK" +
+    "|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy" +
+    "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
+);
+const SECRET_NAME = /token|secret|passw|passphrase|credential|auth|cookie|dsn|(^|[_-])(pass|pat)$|key/i;
+const TOKEN_SHAPE = /\b(gh[pousr]_|github_pat_|glpat-|sk-|sk_live_|xox[abpr]-|AKIA)[\w-]{12,}/;
+
+export const GITHUB_VARIABLES = ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_HOST"];
+
+export function isBaseVariable(name: string): boolean {
+  return BASE_VARIABLE.test(name);
+}
+
+/** What every worker and hosted server gets. */
+export function baseEnvironment(variables: Variables): Record<string, string> {
+  return Object.fromEntries([...variables].filter(([name]) => isBaseVariable(name)));
+}
+
+/** What workers get on top, and hosted servers do not. */
+export function githubEnvironment(variables: Variables): Record<string, string> {
+  return Object.fromEntries([...variables].filter(([name]) => GITHUB_VARIABLES.includes(name)));
+}
+
+/** Whether a variable, header or flag of this name and value holds a secret, as far as one can tell. */
+export function looksSecret(name: string, value: string): boolean {
+  if (TOKEN_SHAPE.test(value) || passwordIn(value)) return true;
+  return SECRET_NAME.test(name) && !isPath(value) && !/^(true|false|\d{0,5})$/.test(value);
+}
+
+/** The parts of a value that is treated as secret: itself, and what may be printed without the rest. */
+export function secretParts(name: string, value: string): string[] {
+  const password = passwordIn(value);
+  const parts = password ? [password] : [];
+  // Error messages need paths and hosts to make sense.
+  if (isBaseVariable(name) || name === "GH_HOST" || isPath(value)) return parts;
+  return [...parts, value, value.replace(/^(Bearer|Basic|token) +/i, "")];
+}
+
+function passwordIn(value: string): string | undefined {
+  return /:\/\/[^/:@\s]*:([^@\s]+)@/.exec(value)?.[1];
+}
+
+/** A base64 key can start with a slash too, but not with a lower-case folder name. */
+function isPath(value: string): boolean {
+  return /^(\/([a-z._-]+|Users|Volumes|Applications|Library)\/|~\/|\.\.?\/|\0)/.test(value);
+}

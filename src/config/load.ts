@@ -1,0 +1,61 @@
+import { basename, dirname } from "node:path";
+import { resolveUserPath } from "../system/locations.js";
+import { readTextFile } from "../system/text-file.js";
+import { type RepoEntry, repoEntry } from "./schema.js";
+import { readSecrets } from "./secrets-file.js";
+import { resolveSettings, type Settings } from "./settings.js";
+import { JsonSource } from "./source.js";
+import { validateConfig } from "./validate.js";
+import { expand } from "./variables.js";
+
+/** What `serve` adds to the file. */
+export interface Overrides {
+  /** Absolute paths of more repositories. */
+  paths?: string[];
+  port?: number;
+}
+
+/** A missing file reads as an empty config. Throws a `UsageFailure` for a bad one. */
+export function loadSettings(configFile: string, overrides: Overrides = {}): Settings {
+  return settingsFrom(configFile, readTextFile(configFile)?.text ?? "{}", overrides);
+}
+
+export function settingsFrom(configFile: string, text: string, { paths = [], port }: Overrides = {}): Settings {
+  const source = new JsonSource(configFile, text);
+  const secrets = readSecrets(configFile, source);
+  const { config, warnings } = validateConfig(source, secrets.variables);
+  if (port !== undefined) config.listen.port = port;
+
+  const repos = new Map<string, RepoEntry>();
+  for (const name of source.keysAt(["repositories"])) {
+    const entry = config.repositories[name];
+    if (entry !== undefined) repos.set(name, repoEntry(entry));
+  }
+  const pathOf = ({ path }: RepoEntry) => resolveUserPath(expand(path, secrets.variables).text, dirname(configFile));
+  for (const path of paths) {
+    if ([...repos.values()].some((entry) => pathOf(entry) === path)) continue;
+    repos.set(unusedName(nameFor(path), repos), repoEntry(literal(path)));
+  }
+
+  const settings = resolveSettings(configFile, config, [...repos], secrets);
+  return { ...settings, warnings: [...warnings, ...secrets.warnings, ...settings.warnings] };
+}
+
+/** A valid repository name made from its folder's. */
+export function nameFor(path: string): string {
+  const unaccented = basename(path).normalize("NFKD").replace(/\p{M}/gu, "");
+  return unaccented.replace(/[^A-Za-z0-9._-]+/g, "-").replace(/^[._-]+|-+$/g, "") || "repo";
+}
+
+/** The config string that expands to exactly this text. */
+export function literal(text: string): string {
+  return text.replace(/\$\{[^}]*\}/g, (reference) =>
+    expand(reference, new Map()).text === reference ? reference : `$${reference}`,
+  );
+}
+
+function unusedName(name: string, taken: Map<string, unknown>): string {
+  let candidate = name;
+  for (let suffix = 2; taken.has(candidate); suffix++) candidate = `${name}-${suffix}`;
+  return candidate;
+}

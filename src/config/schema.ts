@@ -1,0 +1,133 @@
+import { z } from "zod";
+
+export const REPO_NAME = /^[A-Za-z0-9][A-Za-z0-9._-]*$/;
+export const REPO_NAME_RULE = 'use letters, digits, ".", "_" and "-", starting with a letter or digit';
+
+const A_YEAR = 365 * 24 * 3600;
+
+// People quote numbers, and a variable always expands to text.
+const unquoted = <T extends z.ZodType>(schema: T) =>
+  z.preprocess(
+    (value) => (typeof value === "string" && /^\s*\d+(\.\d+)?\s*$/.test(value) ? Number(value) : value),
+    schema,
+  );
+
+const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL character");
+const filled = text.refine((value) => value.trim() !== "", "must not be empty");
+const scalar = z.union([text, z.number(), z.boolean()], "expected text").transform(String);
+const port = (lowest: number) => {
+  const rule = `expected a port number from ${lowest} to 65535`;
+  return unquoted(z.int(rule).min(lowest, rule).max(65535, rule));
+};
+const seconds = unquoted(z.number("expected a number of seconds").positive().max(A_YEAR));
+const secondsOrZero = unquoted(z.number("expected a number of seconds").min(0).max(A_YEAR));
+
+const env = z.record(z.string().regex(/^[^=\0]+$/, 'a variable name cannot be empty or hold "="'), scalar);
+
+const toolFilter = z
+  .object({
+    allow: z.array(text).default(["*"]),
+    deny: z.array(text).default([]),
+  })
+  .describe("Patterns for listed tool names, with * for any text. deny wins.");
+
+const server = z
+  .object({
+    command: filled.optional().describe("The program of a stdio server."),
+    args: z.array(scalar).default([]),
+    env: env.default({}),
+    cwd: filled.optional().describe("Default: the checkout, or the config file's folder for a shared server."),
+    url: filled.optional().describe("The address of a remote server."),
+    headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "not a valid header name"), scalar).default({}),
+    type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]).optional(),
+    disabled: z.boolean().default(false),
+    prefix: text.optional().describe('Goes before its tool names. Default: its name; "" for none.'),
+    concurrency: unquoted(z.int().min(1)).optional().describe("The most calls that one instance runs at once."),
+    timeouts: z
+      .object({ start: seconds.optional(), call: seconds.optional(), idle: secondsOrZero.optional() })
+      .prefault({}),
+    scope: z
+      .enum(["checkout", "shared"])
+      .optional()
+      .describe("One instance per checkout (default for a command) or for the gateway (default for a url)."),
+  })
+  .superRefine(({ command, url, type, disabled }, context) => {
+    const fail = (message: string, ...path: string[]) => context.addIssue({ code: "custom", message, path });
+    if (command && url) fail('has both "command" and "url"; keep one');
+    else if (!command && !url && !disabled) fail('needs a "command" or a "url"');
+    else if (type && (type === "stdio" ? url : command)) fail(`does not go with "${url ? "url" : "command"}"`, "type");
+  });
+
+const servers = z.record(z.string().regex(/^[^/\0]+$/, 'a server name cannot be empty or hold "/"'), server);
+
+const repository = z.object({
+  path: filled.describe("The checkout. A relative path starts at the config file."),
+  description: text.optional(),
+  port: port(1).optional().describe("Pins the worker's port. Default: any free one."),
+  eager: z.boolean().default(false).describe("Starts with the gateway and never idles out."),
+  readOnly: z.boolean().default(false).describe("Offers only tools annotated readOnlyHint."),
+  tools: toolFilter.prefault({}),
+  env: env.default({}).describe("For this repository's worker and hosted servers."),
+  github: z
+    .object({
+      repo: filled.optional().describe("owner/name of where pull requests live: for a fork, its parent."),
+      apiUrl: filled.optional(),
+      token: text.optional().describe("Reaches this worker alone, not its hosted servers."),
+    })
+    .prefault({}),
+  mcpServers: servers.default({}).describe("For this repository only. The same name overrides a top-level entry."),
+});
+
+export const configSchema = z.object({
+  $schema: z.string().optional(),
+  listen: z
+    .object({
+      host: filled.default("127.0.0.1"),
+      port: port(0).default(7417),
+      allowedHosts: z.array(filled).default([]).describe("More host names that requests may be addressed to."),
+      allowedOrigins: z.array(filled).default([]).describe("More web origins that may send requests."),
+    })
+    .prefault({}),
+  auth: z.enum(["token", "none"]).default("token").describe('"none" is refused off loopback.'),
+  timeouts: z
+    .object({
+      drain: secondsOrZero.default(30).describe("For running calls at shutdown, reload and restart."),
+      start: seconds.default(30).describe("For a worker or hosted server to become ready."),
+      call: seconds.default(600).describe("For one call."),
+      idle: secondsOrZero.default(1800).describe("An unused worker or hosted server stops. 0 means never."),
+      stalledWrite: seconds.default(120).describe("A peer that accepts no bytes for this long is cut off."),
+    })
+    .prefault({})
+    .describe("In seconds."),
+  envFile: filled.optional().describe('The secrets file. Default: "env" beside the config file.'),
+  env: env.default({}).describe("For every worker and hosted server."),
+  tools: toolFilter.prefault({}),
+  repositories: z
+    .record(
+      z.string().regex(REPO_NAME, `not a valid repository name; ${REPO_NAME_RULE}`),
+      z.union([filled, repository], 'expected a path, or an object with a "path"'),
+    )
+    .default({}),
+  mcpServers: servers.default({}),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type RepoEntry = z.output<typeof repository>;
+export type ServerEntry = z.output<typeof server>;
+export type ToolFilter = z.output<typeof toolFilter>;
+
+export function repoEntry(entry: string | RepoEntry): RepoEntry {
+  return typeof entry === "string" ? repository.parse({ path: entry }) : entry;
+}
+
+/** What config/config.schema.json holds. */
+export function configJsonSchema(): object {
+  return z.toJSONSchema(configSchema, {
+    io: "input",
+    target: "draft-7",
+    override({ jsonSchema }) {
+      // An unknown key is only a warning to us, but an editor should underline it.
+      if (jsonSchema.properties) jsonSchema.additionalProperties = false;
+    },
+  });
+}

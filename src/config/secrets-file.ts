@@ -1,0 +1,64 @@
+import { dirname } from "node:path";
+import dotenv from "dotenv";
+import { UsageFailure } from "../system/failure.js";
+import { resolveUserPath } from "../system/locations.js";
+import { readTextFile } from "../system/text-file.js";
+import type { JsonSource } from "./source.js";
+import { expand, type Variables } from "./variables.js";
+
+export interface Secrets {
+  file: string;
+  values: Record<string, string>;
+  /** The file's values over the environment's. */
+  variables: Variables;
+  warnings: string[];
+}
+
+const QUOTED = /'(?:\\'|[^'])*'|"(?:\\"|[^"])*"|`(?:\\`|[^`])*`/.source;
+const ENTRY = new RegExp(
+  `[ \\t]*(?:(?:export[ \\t]+)?(?<name>[\\w.-]+)[ \\t]*(?:=|: )[ \\t]*(?:(?:${QUOTED})[ \\t]*|(?<bare>[^\\s'"\`#“”‘’][^#\\n]*))?)?(?<comment>#.*)?(?:\\n|$)`,
+  "y",
+);
+
+/** Where a config keeps its secrets: `envFile`, else `env` beside it. */
+export function secretsFileOf(configFile: string, source?: JsonSource): string {
+  const named = source?.nodeAt(["envFile"])?.value;
+  const path = typeof named === "string" && named ? expand(named, variablesOver({})).text : "env";
+  return resolveUserPath(path, dirname(configFile));
+}
+
+export function readSecrets(configFile: string, source?: JsonSource): Secrets {
+  const file = secretsFileOf(configFile, source);
+  const saved = readTextFile(file);
+  if (!saved && source?.nodeAt(["envFile"])?.type === "string") {
+    throw new UsageFailure(source.describe(["envFile"], `${file} does not exist. Create it, or remove this key.`));
+  }
+  const text = (saved?.text ?? "").replace(/\r\n?/g, "\n");
+  const warnings = checkSyntax(file, text);
+  const values = dotenv.parse(text);
+  return { file, values, variables: variablesOver(values), warnings };
+}
+
+function variablesOver(values: Record<string, string>): Variables {
+  const entries = Object.entries({ ...process.env, ...values });
+  return new Map(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+/** dotenv skips what it cannot read, which would turn a typo or a half-written file into a missing token. */
+function checkSyntax(file: string, text: string): string[] {
+  const warnings: string[] = [];
+  const at = (offset: number) => `${file}:${text.slice(0, offset).split("\n").length}`;
+  if (text.includes("\0")) throw new UsageFailure(`${at(text.indexOf("\0"))}: holds a NUL character. Remove it.`);
+  for (let offset = 0; offset < text.length; offset = ENTRY.lastIndex) {
+    ENTRY.lastIndex = offset;
+    // The line itself is never quoted in a message: it may be a secret.
+    const entry = ENTRY.exec(text)?.groups;
+    if (!entry) throw new UsageFailure(`${at(offset)}: expected NAME=value, with straight quotes that are closed.`);
+    if (entry.comment && entry.bare && !/\s$/.test(entry.bare)) {
+      warnings.push(
+        `${at(offset)}: ${entry.name} ends at its "#", which starts a comment. Quote the value to keep it.`,
+      );
+    }
+  }
+  return warnings;
+}

@@ -1,0 +1,87 @@
+import { isAbsolute, join } from "node:path";
+import { CHECKOUT_PLACEHOLDER, type Launch, type ServerSpec } from "../protocol/worker-link.js";
+import { digest } from "../system/credentials.js";
+import { expandHome } from "../system/locations.js";
+import type { EntryExpander } from "./entry-expander.js";
+import { looksSecret } from "./environment.js";
+import type { Config, ServerEntry } from "./schema.js";
+
+export interface ServerSettings extends ServerSpec {
+  prefix: string;
+}
+
+export interface ServerContext {
+  id: string;
+  name: string;
+  /** Where the entry stands in the config, as in `mcpServers.files`. */
+  key: string;
+  expander: EntryExpander;
+  /** What it gets besides its own `env`. Only a local server needs it. */
+  inheritedEnv(): Record<string, string>;
+  /** Where a relative `cwd` starts. */
+  folder: string;
+  timeouts: Config["timeouts"];
+  warn(message: string): void;
+}
+
+export function scopeOf(entry: ServerEntry): ServerSpec["scope"] {
+  return entry.scope ?? (entry.url ? "shared" : "checkout");
+}
+
+export function resolveServer(entry: ServerEntry, context: ServerContext): ServerSettings {
+  const { id, name, key, expander, timeouts } = context;
+  const { command, args, env, cwd, url, headers } = entry;
+  const prefix = expander.text(`${key}.prefix`, entry.prefix ?? name);
+  const launch = url ? remoteLaunch(url, entry, context) : localLaunch(entry, context);
+  return {
+    id,
+    name,
+    prefix,
+    scope: scopeOf(entry),
+    // Only what can change the server's offer, so that editing a timeout or prefix loses nothing.
+    hash: digest(JSON.stringify([command, args, env, cwd, url, headers, scopeOf(entry)]), 32),
+    launch: expander.problem ? { type: "invalid", problem: expander.problem } : launch,
+    concurrency: entry.concurrency,
+    timeouts: {
+      start: entry.timeouts.start ?? timeouts.start,
+      call: entry.timeouts.call ?? timeouts.call,
+      idle: entry.timeouts.idle ?? timeouts.idle,
+    },
+  };
+}
+
+function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, warn }: ServerContext): Launch {
+  const env = { ...inheritedEnv(), ...expander.record(`${key}.env`, entry.env) };
+  const args = entry.args.map((arg) => expander.text(`${key}.args`, arg));
+  for (const [index, arg] of args.entries()) {
+    const [, flag = args[index - 1] ?? "", value = arg] = /^([\w-]+)=(.*)$/s.exec(arg) ?? [];
+    const flagName = /^(--|[A-Z_]+$)/.test(flag) && !value.startsWith("-") ? flag : "";
+    if (!looksSecret(flagName, value) && !expander.holdsSecret(arg)) continue;
+    if (looksSecret(flagName, value)) expander.hide(flag, value);
+    warn(`${key}.args holds a secret, which every user of this machine can see with "ps". Pass it in "env" instead.`);
+  }
+  const cwd = expandHome(expander.text(`${key}.cwd`, entry.cwd ?? "."));
+  return {
+    type: "stdio",
+    command: expandHome(expander.text(`${key}.command`, entry.command ?? "")),
+    args,
+    env,
+    cwd: isAbsolute(cwd) || cwd.startsWith(CHECKOUT_PLACEHOLDER) ? cwd : join(folder, cwd),
+  };
+}
+
+function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: ServerContext): Launch {
+  const url = expander.text(`${key}.url`, template);
+  const headers = expander.record(`${key}.headers`, entry.headers);
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || !/^https?:$/.test(parsed.protocol)) {
+    expander.fail(`${key}.url`, "expected an address that starts with http:// or https://");
+  } else if (parsed.username || parsed.password) {
+    expander.fail(`${key}.url`, 'cannot hold a user or password. Send an "Authorization" header instead');
+  }
+  for (const [name, value] of parsed?.searchParams ?? []) if (looksSecret(name, value)) expander.hide(name, value);
+  for (const [name, value] of Object.entries(headers)) {
+    if (/[\r\n\u0100-\uffff]/.test(value)) expander.fail(`${key}.headers.${name}`, "must be one line of plain text");
+  }
+  return { type: entry.type === undefined ? "http-or-sse" : entry.type === "sse" ? "sse" : "http", url, headers };
+}

@@ -1,0 +1,173 @@
+import { dirname } from "node:path";
+import { CHECKOUT_PLACEHOLDER, type GitHubSettings } from "../protocol/worker-link.js";
+import { resolveUserPath } from "../system/locations.js";
+import { EntryExpander } from "./entry-expander.js";
+import { baseEnvironment, githubEnvironment, looksSecret } from "./environment.js";
+import type { Config, RepoEntry, ServerEntry, ToolFilter } from "./schema.js";
+import type { Secrets } from "./secrets-file.js";
+import { resolveServer, type ServerSettings, scopeOf } from "./servers.js";
+import { expand, type RepoVariables, usesRepoVariables } from "./variables.js";
+
+/** The config with its variables expanded and its defaults and overrides applied. */
+export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | "tools"> {
+  configFile: string;
+  secretsFile: string;
+  /** `REPOMUX_TOKEN`. */
+  tokenOverride?: string;
+  repos: RepoSettings[];
+  /** The top-level servers that run once for the whole gateway. */
+  sharedServers: ServerSettings[];
+  sharedWorkerEnv: Record<string, string>;
+  /** Values that no log or status answer may hold. */
+  secretValues: string[];
+  warnings: string[];
+}
+
+export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "eager" | "readOnly"> {
+  name: string;
+  path: string;
+  tools: ToolFilter;
+  /** Its worker's whole environment. */
+  env: Record<string, string>;
+  github: GitHubSettings;
+  /** Every server that it offers, shared ones included. */
+  servers: ServerSettings[];
+  /** Why it is disabled. */
+  problem?: string;
+}
+
+export function resolveSettings(configFile: string, config: Config, repos: [string, RepoEntry][], secrets: Secrets) {
+  return new Resolver(configFile, config, secrets).resolve(repos);
+}
+
+class Resolver {
+  private readonly secretValues = new Set<string>();
+  private readonly warnings = new Set<string>();
+  private readonly base: Record<string, string>;
+  private readonly github: Record<string, string>;
+
+  constructor(
+    private readonly configFile: string,
+    private readonly config: Config,
+    private readonly secrets: Secrets,
+  ) {
+    this.base = baseEnvironment(secrets.variables);
+    this.github = githubEnvironment(secrets.variables);
+  }
+
+  resolve(entries: [string, RepoEntry][]): Settings {
+    const { configFile, config, secrets } = this;
+    const tokenOverride = secrets.variables.get("REPOMUX_TOKEN")?.trim() || undefined;
+    const everyone = this.expander();
+    const known = { ...this.base, ...this.github, ...secrets.values, REPOMUX_TOKEN: tokenOverride ?? "" };
+    for (const [name, value] of Object.entries(known)) {
+      if (!(name in this.base) || looksSecret("", value)) everyone.hide(name, value);
+    }
+    const sharedServers = Object.entries(config.mcpServers)
+      .filter(([, entry]) => !entry.disabled && scopeOf(entry) === "shared")
+      .map(([name, entry]) => this.server(name, entry));
+    const repos = entries.map(([name, entry]) => this.repo(name, entry, sharedServers));
+    this.disablePortClashes(repos);
+    return {
+      configFile,
+      secretsFile: secrets.file,
+      tokenOverride,
+      listen: config.listen,
+      auth: config.auth,
+      timeouts: config.timeouts,
+      tools: config.tools,
+      repos,
+      sharedServers,
+      sharedWorkerEnv: { ...this.base, ...this.configuredEnv(everyone) },
+      secretValues: [...this.secretValues],
+      warnings: [...this.warnings],
+    };
+  }
+
+  private repo(name: string, entry: RepoEntry, sharedServers: ServerSettings[]): RepoSettings {
+    const key = `repositories.${name}`;
+    const pathExpander = this.expander({ name, path: "" });
+    const expandedPath = pathExpander.text(`${key}.path`, entry.path);
+    const path = pathExpander.problem ? entry.path : resolveUserPath(expandedPath, dirname(this.configFile));
+    const repo = { name, path, entry };
+    const expander = this.expander(repo);
+    const env = { ...this.base, ...this.github, ...this.configuredEnv(expander, repo) };
+    const servers = Object.entries({ ...this.config.mcpServers, ...entry.mcpServers })
+      .filter(([, server]) => !server.disabled)
+      .map(([serverName, server]) => {
+        const isInherited = !Object.hasOwn(entry.mcpServers, serverName);
+        const shared = isInherited && sharedServers.find((candidate) => candidate.name === serverName);
+        return shared || this.server(serverName, server, repo);
+      });
+    return {
+      name,
+      path,
+      description: entry.description && expand(entry.description, this.secrets.variables, repo).text,
+      port: entry.port,
+      eager: entry.eager,
+      readOnly: entry.readOnly,
+      tools: entry.tools,
+      env,
+      github: this.githubSettings(repo),
+      servers,
+      problem: pathExpander.problem ?? expander.problem,
+    };
+  }
+
+  private githubSettings(repo: Repo): GitHubSettings {
+    const expander = this.expander(repo);
+    const { repo: slug, apiUrl, token } = repo.entry.github;
+    const text = (key: string, value?: string) =>
+      value && expander.text(`repositories.${repo.name}.github.${key}`, value);
+    const settings = { repo: text("repo", slug), apiUrl: text("apiUrl", apiUrl), token: text("token", token) };
+    if (settings.token) expander.hide("token", settings.token);
+    if (!expander.problem) return settings;
+    this.warnings.add(expander.problem);
+    return { problem: expander.problem };
+  }
+
+  private server(name: string, entry: ServerEntry, repo?: Repo): ServerSettings {
+    const isShared = scopeOf(entry) === "shared";
+    const isOwn = repo !== undefined && Object.hasOwn(repo.entry.mcpServers, name);
+    const expander = this.expander(repo && { name: repo.name, path: isShared ? repo.path : CHECKOUT_PLACEHOLDER });
+    return resolveServer(entry, {
+      id: repo && isShared ? `${repo.name}/${name}` : name,
+      name,
+      key: `${isOwn ? `repositories.${repo.name}.` : ""}mcpServers.${name}`,
+      expander,
+      inheritedEnv: () => ({ ...this.base, ...this.configuredEnv(expander, repo) }),
+      folder: isShared ? dirname(this.configFile) : CHECKOUT_PLACEHOLDER,
+      timeouts: this.config.timeouts,
+      warn: (message) => this.warnings.add(message),
+    });
+  }
+
+  /** The top-level `env`, then the repository's. A variable that is overridden need not be set. */
+  private configuredEnv(expander: EntryExpander, repo?: Repo): Record<string, string> {
+    const inherited = Object.entries(this.config.env).filter(([name, template]) =>
+      repo ? !Object.hasOwn(repo.entry.env, name) : !usesRepoVariables(template),
+    );
+    return {
+      ...expander.record("env", Object.fromEntries(inherited)),
+      ...(repo && expander.record(`repositories.${repo.name}.env`, repo.entry.env)),
+    };
+  }
+
+  private disablePortClashes(repos: RepoSettings[]): void {
+    const owners = new Map([[this.config.listen.port, "the gateway"]]);
+    for (const repo of repos) {
+      if (repo.port === undefined) continue;
+      const owner = owners.get(repo.port);
+      if (owner) repo.problem ??= `its pinned port ${repo.port} belongs to ${owner}. Change or remove its "port".`;
+      else owners.set(repo.port, `repository "${repo.name}"`);
+    }
+  }
+
+  private expander(repo?: RepoVariables): EntryExpander {
+    return new EntryExpander(this.secrets, this.secretValues, repo);
+  }
+}
+
+interface Repo extends RepoVariables {
+  entry: RepoEntry;
+}

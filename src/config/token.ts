@@ -1,0 +1,22 @@
+import { loadCredentials } from "../system/credentials.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway } from "../system/run-record.js";
+import { readTextFile } from "../system/text-file.js";
+import { readSecrets } from "./secrets-file.js";
+import { JsonSource } from "./source.js";
+
+/** The token that the gateway expects. It works with a broken config, which is when `status` is needed most. */
+export async function findToken({ configFile, stateDir }: Locations): Promise<string> {
+  const file = findRunningGateway(stateDir)?.configFile ?? configFile;
+  const source = attempt(() => new JsonSource(file, readTextFile(file)?.text ?? "{}"));
+  const override = attempt(() => readSecrets(file, source).values.REPOMUX_TOKEN) ?? process.env.REPOMUX_TOKEN;
+  return override?.trim() || (await loadCredentials(stateDir)).token;
+}
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

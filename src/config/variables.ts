@@ -1,0 +1,48 @@
+/** The secrets file over the gateway's environment. */
+export type Variables = ReadonlyMap<string, string>;
+
+export interface RepoVariables {
+  name: string;
+  path: string;
+}
+
+export interface Expansion {
+  text: string;
+  /** The variables whose values went into the text. */
+  used: string[];
+  /** Why the text is not usable. */
+  problem?: string;
+}
+
+// `$${...}` is an escape. Forms that only a shell knows, such as `${1}` or `${name%.*}`, stay as they are.
+const REFERENCE = /(\$?)\$\{((?:env:|input:|repo\.)?[A-Za-z_][\w-]*?)(?::-([^}]*))?\}/g;
+
+export function expand(template: string, variables: Variables, repo?: RepoVariables): Expansion {
+  const used: string[] = [];
+  let problem: string | undefined;
+  const text = template.replace(REFERENCE, (whole, escaped: string, reference: string, fallback?: string) => {
+    if (escaped) return whole.slice(1);
+    if (repo && reference === "repo.path") return repo.path;
+    if (repo && reference === "repo.name") return repo.name;
+    const name = reference.replace(/^env:/, "");
+    const value = variables.get(name);
+    if (!value && fallback !== undefined) return fallback;
+    if (value === undefined) problem ??= explainUnset(name);
+    else used.push(name);
+    return value ?? "";
+  });
+  return { text, used, problem };
+}
+
+export function usesRepoVariables(template: string): boolean {
+  return [...template.matchAll(REFERENCE)].some(([, escaped, reference]) => !escaped && reference?.startsWith("repo."));
+}
+
+function explainUnset(name: string): string {
+  if (name === "repo.path" || name === "repo.name") {
+    return `\${${name}} has no value here. In a server entry, set "scope": "checkout"`;
+  }
+  if (name.startsWith("repo.") || name === "workspaceFolder") return `\${${name}} is unknown. Use \${repo.path}`;
+  if (name.startsWith("input:")) return `\${${name}} cannot be asked for. Use a variable from the secrets file`;
+  return `the variable ${name} is not set. Add ${name}=... to the secrets file`;
+}
