@@ -1,0 +1,38 @@
+import { awakeClock, type CancelTimer } from "../../src/system/clock.js";
+import type { Peer } from "./peer.js";
+
+const SILENCE_MS = 20_000;
+
+/**
+ * A server that does one thing at a time answers no ping during a long call, so silence alone proves
+ * nothing. It is hung only if it stays silent once nobody waits any longer for what it was doing.
+ */
+export class HangDetector {
+  private cancelCheck?: CancelTimer;
+
+  constructor(
+    private readonly ping: () => Promise<unknown>,
+    private readonly onHung: (cause: string) => void,
+  ) {}
+
+  /** A call has timed out or been cancelled. */
+  suspect(peer: Peer): void {
+    if (this.cancelCheck) return;
+    const { heard, newestId } = peer;
+    const check = () => {
+      this.cancelCheck = undefined;
+      if (peer.heard !== heard) return;
+      if (peer.isAwaitedUpTo(newestId)) this.cancelCheck = awakeClock.after(SILENCE_MS / 10, check);
+      else this.onHung(`hung: after a call was given up, it answered no ping for ${SILENCE_MS / 1000} s`);
+    };
+    this.cancelCheck = awakeClock.after(SILENCE_MS, check);
+    const clear = () => this.cancelCheck === own && this.stop();
+    const own = this.cancelCheck;
+    this.ping().then(clear, clear);
+  }
+
+  stop(): void {
+    this.cancelCheck?.();
+    this.cancelCheck = undefined;
+  }
+}

@@ -1,0 +1,153 @@
+import { randomUUID } from "node:crypto";
+import { ErrorCode } from "../../src/protocol/errors.js";
+import {
+  canAnswer,
+  type Fields,
+  fieldsOf,
+  isFields,
+  META,
+  metaOf,
+  type Notification,
+  type Reply,
+  wantsLog,
+} from "../../src/protocol/messages.js";
+import type { WorkerRequest } from "../../src/protocol/worker-link.js";
+import { Cancellation } from "../../src/system/cancellation.js";
+import { Failure } from "../../src/system/failure.js";
+import type { Exchange } from "../endpoint.js";
+import type { Caller } from "./peer.js";
+
+interface Question {
+  request: Notification;
+  answer(reply: Reply): void;
+}
+
+interface Attachment {
+  exchange: Exchange;
+  meta: Fields;
+  resolve(reply: Reply | Promise<Reply>): void;
+  stopListening(): void;
+}
+
+const PARKED = "parked:";
+const MOST_QUESTIONS = 64;
+
+/** Calls that wait for a client's answer, by the request state that it will come back with. */
+const parked = new Map<string, HostedCall>();
+
+export function isParkedState(requestState: unknown): requestState is string {
+  return typeof requestState === "string" && requestState.startsWith(PARKED);
+}
+
+export function takeParkedCall(requestState: string): HostedCall | undefined {
+  const call = parked.get(requestState);
+  parked.delete(requestState);
+  return call;
+}
+
+/**
+ * One call to a hosted server. An older server asks its questions in the middle of a call, where the
+ * stateless dialect ends the request; so the call is parked, and the client's retry attaches to it again.
+ */
+export class HostedCall implements Caller {
+  readonly client: string | undefined;
+  readonly cancellation = new Cancellation();
+  private attachment?: Attachment;
+  private outcome?: Promise<Reply>;
+  private readonly questions = new Map<string, Question>();
+  private questionCount = 0;
+  private readonly capabilities: Fields;
+
+  constructor(request: WorkerRequest) {
+    this.client = request.client;
+    this.capabilities = fieldsOf(metaOf(request.params)[META.clientCapabilities]);
+  }
+
+  /** Resolves with the outcome, or with `input_required` if a question comes first. */
+  run(request: WorkerRequest, exchange: Exchange, work: (call: HostedCall) => Promise<Reply>): Promise<Reply> {
+    const reply = this.attach(request, exchange);
+    const outcome = work(this);
+    const finish = () => {
+      this.outcome = outcome;
+      this.respond();
+    };
+    outcome.then(finish, finish);
+    return reply;
+  }
+
+  resume(request: WorkerRequest, exchange: Exchange): Promise<Reply> {
+    const responses = fieldsOf(request.params.inputResponses);
+    for (const [key, question] of this.questions) {
+      const [result, error] = [responses[key], request.refusals?.[key]];
+      if (error) question.answer({ error });
+      else if (isFields(result)) question.answer({ result });
+      else continue;
+      this.questions.delete(key);
+    }
+    const reply = this.attach(request, exchange);
+    this.respond();
+    return reply;
+  }
+
+  abandon(reason: Error = new Failure("The client did not answer.")): void {
+    this.refuseQuestions(reason.message);
+    this.cancellation.cancel(reason);
+  }
+
+  notify(notification: Notification): void {
+    if (!this.attachment) return;
+    const { exchange, meta } = this.attachment;
+    const { method, params } = notification;
+    if (method === "notifications/progress") {
+      // A retry is a new request, with a token of its own.
+      const { progressToken } = meta;
+      if (progressToken !== undefined) exchange.notify({ method, params: { ...params, progressToken } });
+    } else if (method !== "notifications/message" || wantsLog(meta[META.logLevel], params?.level)) {
+      exchange.notify(notification);
+    }
+  }
+
+  ask(request: Notification, answer: (reply: Reply) => void): void {
+    if (!canAnswer(this.capabilities, request)) {
+      answer({
+        error: {
+          code: ErrorCode.methodNotFound,
+          message: `The calling client does not support this ${request.method}.`,
+        },
+      });
+    } else if (this.questions.size >= MOST_QUESTIONS) {
+      answer({ error: { code: ErrorCode.invalidRequest, message: "Too many questions are open at once." } });
+    } else {
+      this.questions.set(`question-${++this.questionCount}`, { request, answer });
+      this.respond();
+    }
+  }
+
+  private attach(request: WorkerRequest, exchange: Exchange): Promise<Reply> {
+    return new Promise((resolve) => {
+      const stopListening = exchange.cancellation.onCancel((reason) => this.abandon(reason));
+      this.attachment = { exchange, meta: metaOf(request.params), resolve, stopListening };
+    });
+  }
+
+  private respond(): void {
+    const { attachment, outcome } = this;
+    if (!attachment || (!outcome && this.questions.size === 0)) return;
+    this.attachment = undefined;
+    attachment.stopListening();
+    if (outcome) this.refuseQuestions("The call has ended.");
+    attachment.resolve(outcome ?? this.park());
+  }
+
+  private park(): Reply {
+    const requestState = PARKED + randomUUID();
+    parked.set(requestState, this);
+    const inputRequests = Object.fromEntries([...this.questions].map(([key, { request }]) => [key, request]));
+    return { result: { resultType: "input_required", inputRequests, requestState } };
+  }
+
+  private refuseQuestions(message: string): void {
+    for (const { answer } of this.questions.values()) answer({ error: { code: ErrorCode.internalError, message } });
+    this.questions.clear();
+  }
+}

@@ -1,0 +1,144 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { nothingWasRun, outcomeUnknown } from "../../src/protocol/errors.js";
+import { asksForInput, type Reply } from "../../src/protocol/messages.js";
+import { OwnMethod, type ServerSpec, type WorkerRequest, type WorkerSettings } from "../../src/protocol/worker-link.js";
+import type { Cancellation } from "../../src/system/cancellation.js";
+import type { Exchange } from "../endpoint.js";
+import { tellMaster } from "../master.js";
+import type { Connection } from "./connection.js";
+import { forward } from "./forward.js";
+import { HostedCall, isParkedState, takeParkedCall } from "./hosted-call.js";
+import { Instance } from "./instance.js";
+
+/** All the hosted servers of one worker: an instance for each server and checkout, made on first use. */
+export class HostedServers {
+  private readonly instances = new Map<string, Instance>();
+  /** No longer in the config, and finishing their calls. */
+  private readonly leaving = new Set<Instance>();
+  private isDraining = false;
+  private isStopped = false;
+  private reportIsDue = false;
+
+  constructor(private settings: WorkerSettings) {}
+
+  configure(settings: WorkerSettings): void {
+    this.settings = settings;
+    for (const [key, instance] of this.instances) {
+      const spec = this.specOf(instance.id);
+      if (spec && spec.launch.type !== "invalid") {
+        instance.update(spec);
+        continue;
+      }
+      this.instances.delete(key);
+      this.leaving.add(instance);
+      void instance.supervisor
+        .drain("was stopped, since its entry was removed or disabled")
+        .then(() => this.leaving.delete(instance));
+    }
+    this.report();
+  }
+
+  async answer(server: string, request: WorkerRequest, exchange: Exchange): Promise<Reply> {
+    const { method, params } = request;
+    if (isParkedState(params.requestState)) {
+      const call = takeParkedCall(params.requestState);
+      if (!call)
+        throw outcomeUnknown("The call that asked this question is over: it timed out, or its server was restarted.");
+      return withCheckoutNote(request, await call.resume(request, exchange));
+    }
+    const instance = this.instanceFor(server, request.checkout);
+    const { cancellation } = exchange;
+    if (method === OwnMethod.learn)
+      return instance.use(request, cancellation, async ({ offer }) => ({ result: { offer } }));
+    if (method === OwnMethod.subscribe) return subscribe(instance, request, cancellation);
+    if (method === OwnMethod.listResources) {
+      return instance.use(request, cancellation, (connection) => listResources(connection, cancellation));
+    }
+    const work = (call: HostedCall) =>
+      instance.use(request, call.cancellation, (connection) => forward(connection, request, call));
+    return withCheckoutNote(request, await new HostedCall(request).run(request, exchange, work));
+  }
+
+  abandon(requestState: string): void {
+    takeParkedCall(requestState)?.abandon();
+  }
+
+  /** The worker is going away, so subscriptions are no longer a reason to start anything. */
+  stopKeepingAlive(): void {
+    this.isDraining = true;
+  }
+
+  /** Stops every server now, whatever it is doing. */
+  async stop(cause: string): Promise<void> {
+    this.isDraining = true;
+    this.isStopped = true;
+    const supervisors = [...this.instances.values(), ...this.leaving].map(({ supervisor }) => supervisor);
+    const exits = supervisors.map((supervisor) => supervisor.drain(cause));
+    for (const supervisor of supervisors) for (const child of supervisor.children) child.stop(cause);
+    await Promise.all(exits);
+  }
+
+  private specOf(id: string): ServerSpec | undefined {
+    return this.settings.servers.find((spec) => spec.id === id);
+  }
+
+  private instanceFor(id: string, checkout: string | undefined): Instance {
+    const key = `${id}\0${checkout}`;
+    let instance = this.instances.get(key);
+    if (instance) return instance;
+    const spec = this.specOf(id);
+    if (!spec || this.isStopped)
+      throw nothingWasRun(`Server "${id}" has just been stopped or removed from the config.`);
+    if (spec.launch.type === "invalid") throw nothingWasRun(`Server "${id}" is disabled: ${spec.launch.problem}`);
+    instance = new Instance(spec, checkout, {
+      timeouts: () => this.settings.timeouts,
+      isDraining: () => this.isDraining,
+      onChange: () => this.reportSoon(),
+    });
+    this.instances.set(key, instance);
+    return instance;
+  }
+
+  private reportSoon(): void {
+    if (this.reportIsDue) return;
+    this.reportIsDue = true;
+    queueMicrotask(() => this.report());
+  }
+
+  private report(): void {
+    this.reportIsDue = false;
+    for (const [key, { supervisor, checkout }] of this.instances) {
+      // Agents make and remove worktrees all day.
+      if (supervisor.state === "idle" && checkout && !existsSync(checkout)) this.instances.delete(key);
+    }
+    tellMaster({ type: "servers", servers: [...this.instances.values()].map((instance) => instance.status()) });
+  }
+}
+
+async function subscribe(instance: Instance, request: WorkerRequest, cancellation: Cancellation): Promise<Reply> {
+  instance.subscribedUris = request.params.uris as string[];
+  if (instance.subscribedUris.length === 0 && instance.supervisor.state !== "ready") return { result: {} };
+  return instance.use(request, cancellation, async ({ conversation }) => {
+    await conversation?.subscriptions.update(instance.subscribedUris);
+    return { result: {} };
+  });
+}
+
+async function listResources(connection: Connection, cancellation: Cancellation): Promise<Reply> {
+  const [resources, resourceTemplates] = await Promise.all([
+    connection.list("resources", "resources/list", "resources", cancellation),
+    connection.list("resources", "resources/templates/list", "resourceTemplates", cancellation),
+  ]);
+  return { result: { resources, resourceTemplates } };
+}
+
+/** An agent in a worktree that forgot to say so must be able to see that it acted on another checkout. */
+function withCheckoutNote({ method, checkout, commonDirIfUnsure }: WorkerRequest, reply: Reply): Reply {
+  if (method !== "tools/call" || !commonDirIfUnsure || !reply.result || asksForInput(reply)) return reply;
+  // Git removes this folder with the last linked worktree.
+  if (!existsSync(join(commonDirIfUnsure, "worktrees"))) return reply;
+  const { content } = reply.result;
+  const note = { type: "text", text: `[repomux: this ran in ${checkout}, not in one of its linked worktrees.]` };
+  return { result: { ...reply.result, content: [...(Array.isArray(content) ? content : []), note] } };
+}

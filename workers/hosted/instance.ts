@@ -1,0 +1,143 @@
+import { basename } from "node:path";
+import { pathToFileURL } from "node:url";
+import { isDeepStrictEqual } from "node:util";
+import { NotDelivered, nothingWasRun, outcomeUnknown, RpcFailure } from "../../src/protocol/errors.js";
+import type { Era, Reply } from "../../src/protocol/messages.js";
+import {
+  FIRST_START_SECONDS,
+  type Launch,
+  type ServerSpec,
+  type ServerStatus,
+  type WorkerRequest,
+  type WorkerSettings,
+} from "../../src/protocol/worker-link.js";
+import type { Cancellation } from "../../src/system/cancellation.js";
+import { awakeClock } from "../../src/system/clock.js";
+import { Failure, messageOf } from "../../src/system/failure.js";
+import { Supervisor } from "../../src/system/supervisor.js";
+import { log, tellMaster } from "../master.js";
+import { Connection } from "./connection.js";
+import { launchIn } from "./open-transport.js";
+
+const MOST_DELIVERY_ATTEMPTS = 2;
+
+export interface InstanceHost {
+  timeouts(): WorkerSettings["timeouts"];
+  isDraining(): boolean;
+  onChange(): void;
+}
+
+/** One hosted server in one checkout, or for the whole gateway, through all of its runs. */
+export class Instance {
+  readonly supervisor: Supervisor<Connection>;
+  /** Replayed whenever the server starts. */
+  subscribedUris: string[] = [];
+  private readonly label: string;
+  private era?: Era;
+
+  constructor(
+    private spec: ServerSpec,
+    readonly checkout: string | undefined,
+    private readonly host: InstanceHost,
+  ) {
+    this.label = checkout ? `Server "${spec.name}" in ${checkout}` : `Shared server "${spec.id}"`;
+    this.supervisor = new Supervisor({
+      label: this.label,
+      clock: awakeClock,
+      launch: () => this.launch(),
+      timeouts: () => {
+        const { start, idle } = this.spec.timeouts;
+        return { start: this.era ? start : Math.max(start, FIRST_START_SECONDS), idle, drain: host.timeouts().drain };
+      },
+      isWanted: () => this.subscribedUris.length > 0 && !host.isDraining(),
+      log: (level, message) => log(level, message, spec.name),
+      onChange: host.onChange,
+    });
+  }
+
+  get id(): string {
+    return this.spec.id;
+  }
+
+  /** Only a change to what is started replaces the running server. */
+  update(spec: ServerSpec): void {
+    const identity = ({ launch, hash, concurrency }: ServerSpec) => ({ launch, hash, concurrency });
+    const hasChanged = !isDeepStrictEqual(identity(spec), identity(this.spec));
+    if (spec.hash !== this.spec.hash) this.era = undefined;
+    this.spec = spec;
+    if (hasChanged) this.supervisor.retire("was stopped, since its entry changed");
+    this.supervisor.clearCooldown().catch(() => {});
+    this.supervisor.review();
+  }
+
+  /** Runs `work` on the server, starting it if need be, and again if the first try never reached it. */
+  async use(
+    request: WorkerRequest,
+    cancellation: Cancellation,
+    work: (connection: Connection) => Promise<Reply>,
+  ): Promise<Reply> {
+    this.era ??= request.era;
+    for (let attempt = 1; ; attempt++) {
+      const lease = await this.supervisor.acquire(cancellation, request.patienceMs).catch(rethrowAsNotRun);
+      try {
+        const reply = await work(lease.child);
+        if (request.method === "tools/call") this.supervisor.succeeded();
+        return reply;
+      } catch (error) {
+        if (error instanceof RpcFailure || error === cancellation.reason || !(error instanceof Failure)) throw error;
+        const cause = `${this.label} ${error.message}`;
+        if (!(error instanceof NotDelivered)) throw outcomeUnknown(cause);
+        const isReplaced = lease.child.isEnding || lease.child !== this.supervisor.current;
+        if (attempt > MOST_DELIVERY_ATTEMPTS || !isReplaced) throw nothingWasRun(cause);
+      } finally {
+        lease.release();
+      }
+    }
+  }
+
+  status(): ServerStatus {
+    const { state, current, restarts, error, retryAt } = this.supervisor;
+    return {
+      id: this.spec.id,
+      name: this.spec.name,
+      cwd: this.checkout ?? null,
+      state,
+      pid: current?.pid ?? null,
+      restarts,
+      error,
+      retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
+    };
+  }
+
+  private launch(): Connection {
+    const { checkout, supervisor } = this;
+    const { id, name, hash, launch, concurrency } = this.spec;
+    const connection: Connection = new Connection({
+      launch: launchIn(checkout, launch as Launch),
+      label: this.label,
+      rememberedEra: this.era,
+      roots: checkout ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] } : undefined,
+      concurrency,
+      stallSeconds: this.host.timeouts().stalledWrite,
+      subscribedUris: () => this.subscribedUris,
+      onOffer: (offer) => {
+        if (hash === this.spec.hash) this.era = offer.era;
+        tellMaster({ type: "offer", hash, offer });
+      },
+      onResourceChange: (notification) => tellMaster({ type: "notification", server: id, checkout, notification }),
+      onStale: (cause) => {
+        if (supervisor.current !== connection) return;
+        // One that cannot even finish starting would otherwise be reconnected without end.
+        if (supervisor.state !== "ready") return connection.stop(cause);
+        supervisor.retire(cause);
+        supervisor.review();
+      },
+      log: (level, message) => log(level, message, name),
+    });
+    return connection;
+  }
+}
+
+function rethrowAsNotRun(error: unknown): never {
+  throw nothingWasRun(messageOf(error));
+}

@@ -1,0 +1,202 @@
+import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
+import {
+  type Fields,
+  fieldsOf,
+  isFields,
+  type Message,
+  metaOf,
+  type Notification,
+  type Reply,
+  type RequestId,
+} from "../../src/protocol/messages.js";
+import type { Cancellation } from "../../src/system/cancellation.js";
+import { Failure } from "../../src/system/failure.js";
+import type { Transport, TransportEvents } from "./transport.js";
+
+/** The client side of a request. */
+export interface Caller {
+  /** Equal for two callers only if they are known to be one client. */
+  readonly client: string | undefined;
+  notify(notification: Notification): void;
+  /** An older server's question. `answer` must be called once. */
+  ask(question: Notification, answer: (reply: Reply) => void): void;
+}
+
+export interface RequestOptions {
+  caller?: Caller;
+  cancellation?: Cancellation;
+  headers?: Record<string, string>;
+  /** Called once the server can be taken to be done with the request, which after a cancellation is a little later. */
+  onForgotten?(): void;
+}
+
+export interface PeerEvents extends Pick<TransportEvents, "onEnding" | "onStale" | "log"> {
+  /** A notification about the server rather than about a call. Says whether it was one. */
+  onChange(notification: Notification): boolean;
+  /** An answer that needs no client, such as the checkout for `roots/list`. */
+  ownAnswer(method: string): Fields | undefined;
+  onAbandoned(): void;
+}
+
+interface Pending extends RequestOptions {
+  progressToken: unknown;
+  isCancelled: boolean;
+  resolve(reply: Reply): void;
+  reject(error: Error): void;
+}
+
+/** A cancelled call may still ask or log for a moment, and that must not be taken for another client's. */
+const CANCELLED_LINGER_MS = 1000;
+
+const AMBIGUOUS =
+  "repomux cannot tell which client this is for, since calls from several are running. " +
+  'Set "concurrency": 1 on this server in the repomux config.';
+
+/** The JSON-RPC conversation with one server: remaps ids and progress tokens, and finds each message's caller. */
+export class Peer {
+  readonly transport: Transport;
+  /** Counts what the server has sent, for telling whether it is alive. */
+  heard = 0;
+  private readonly pending = new Map<RequestId, Pending>();
+  private lastId = 0;
+  private closedBecause?: string;
+
+  constructor(
+    open: (events: TransportEvents) => Transport,
+    private readonly events: PeerEvents,
+  ) {
+    this.transport = open({
+      onEnding: events.onEnding,
+      onStale: events.onStale,
+      log: events.log,
+      onMessage: (message, during) => this.receive(message, during),
+      onUnanswered: (id, failure) => this.failUnanswered(id, failure),
+    });
+    void this.transport.closed.then((cause) => {
+      this.closedBecause = cause;
+      for (const id of [...this.pending.keys()]) this.forget(id)?.reject(new ServerGone(cause));
+    });
+  }
+
+  /** The id of the latest request. They only grow. */
+  get newestId(): number {
+    return this.lastId;
+  }
+
+  /** Rejects with a `Failure` of the form "it <message>", or with the cancellation's reason. */
+  request(method: string, params: Fields, options: RequestOptions = {}): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      const id = ++this.lastId;
+      const meta = metaOf(params);
+      const { progressToken } = meta;
+      const { caller, cancellation, headers, onForgotten } = options;
+      this.pending.set(id, { caller, onForgotten, progressToken, isCancelled: false, resolve, reject });
+      const obstacle = cancellation?.reason ?? (this.closedBecause && new NotDelivered(this.closedBecause));
+      if (obstacle) {
+        this.forget(id)?.reject(obstacle);
+        return;
+      }
+      const sent = progressToken === undefined ? params : { ...params, _meta: { ...meta, progressToken: id } };
+      this.transport.send({ jsonrpc: "2.0", id, method, params: sent }, headers);
+      cancellation?.onCancel((reason) => this.cancel(id, reason));
+    });
+  }
+
+  notify(method: string, params?: Fields): void {
+    this.transport.send({ jsonrpc: "2.0", method, params });
+  }
+
+  /** Whether a client still waits for a call that was sent no later than this id. */
+  isAwaitedUpTo(newestId: number): boolean {
+    return [...this.pending].some(([id, { caller, isCancelled }]) => Number(id) <= newestId && caller && !isCancelled);
+  }
+
+  private cancel(id: RequestId, reason: Error): void {
+    const pending = this.pending.get(id);
+    if (!pending) return;
+    pending.isCancelled = true;
+    pending.reject(reason);
+    this.notify("notifications/cancelled", { requestId: id, reason: reason.message });
+    setTimeout(() => this.forget(id), CANCELLED_LINGER_MS).unref();
+    if (pending.caller) this.events.onAbandoned();
+  }
+
+  private forget(id: RequestId): Pending | undefined {
+    const pending = this.pending.get(id);
+    this.pending.delete(id);
+    pending?.onForgotten?.();
+    return pending;
+  }
+
+  private failUnanswered(id: RequestId | undefined, failure: Failure): void {
+    // Without an id, any running call may be the one that would otherwise wait for ever.
+    const ids = id === undefined ? [...this.pending].filter(([, { caller }]) => caller).map(([key]) => key) : [id];
+    for (const each of ids) this.forget(each)?.reject(failure);
+  }
+
+  private receive({ id, method, params, result, error }: Message, during?: RequestId): void {
+    this.heard++;
+    try {
+      if (typeof method !== "string") this.settle(id ?? during, result, error);
+      else if (id === undefined) this.relay({ method, params: fieldsOf(params) }, during);
+      else this.answer(id, { method, params }, during);
+    } catch (fault) {
+      // Whatever one server sends, the worker's other servers carry on.
+      this.events.log("warn", `Skipped a message that could not be relayed: ${fault}`);
+    }
+  }
+
+  private settle(id: RequestId | undefined, result: unknown, error: unknown): void {
+    // Some servers echo a numeric id as text.
+    const pending = this.forget(Number(id));
+    const { code, message } = fieldsOf(error);
+    if (isFields(error)) {
+      pending?.resolve({
+        error: {
+          ...error,
+          code: Number.isInteger(code) ? Number(code) : ErrorCode.internalError,
+          message: String(message),
+        },
+      });
+    } else if (isFields(result)) pending?.resolve({ result });
+    else pending?.reject(new Failure("sent a response with neither a result object nor an error"));
+  }
+
+  private relay(notification: Required<Notification>, during?: RequestId): void {
+    const { method, params } = notification;
+    if (method === "notifications/progress") {
+      const pending = this.pending.get(Number(params.progressToken));
+      if (pending?.progressToken === undefined || pending.isCancelled) return;
+      pending.caller?.notify({ method, params: { ...params, progressToken: pending.progressToken } });
+    } else if (method !== "notifications/cancelled" && !this.events.onChange(notification)) {
+      const owner = this.ownerOf(during);
+      if (typeof owner !== "string") owner.notify(notification);
+    }
+  }
+
+  private answer(id: RequestId, question: Notification, during?: RequestId): void {
+    const reply = ({ result, error }: Reply) => this.transport.send({ jsonrpc: "2.0", id, result, error });
+    const result = question.method === "ping" ? {} : this.events.ownAnswer(question.method);
+    const owner = result ? undefined : this.ownerOf(during);
+    if (result) reply({ result });
+    else if (typeof owner !== "string") owner?.ask(question, reply);
+    else {
+      this.events.log("warn", `Refused its ${question.method}: ${owner}`);
+      reply({ error: { code: ErrorCode.invalidRequest, message: owner } });
+    }
+  }
+
+  /** The caller that a message without a request id is for, or why that cannot be told. */
+  private ownerOf(during: RequestId | undefined): Caller | string {
+    const candidates = during === undefined ? [...this.pending.values()] : [this.pending.get(during)];
+    const calls = candidates.filter((pending) => pending?.caller);
+    const clients = new Set(calls.map((pending) => pending?.caller?.client ?? pending));
+    if (clients.size > 1) return AMBIGUOUS;
+    return (
+      calls.findLast((pending) => !pending?.isCancelled)?.caller ?? "No call is running, so there is no client to ask."
+    );
+  }
+}
+
+/** The server exited or closed before it answered. */
+export class ServerGone extends Failure {}

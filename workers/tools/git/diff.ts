@@ -1,0 +1,75 @@
+import { bytesNeededFor, page } from "../../../src/protocol/paging.js";
+import { Failure } from "../../../src/system/failure.js";
+import type { Tool, ToolContext } from "../context.js";
+import { findCommit, git, type Head, heading, pathspec, readHead, tryGit } from "./git.js";
+
+/** Whatever the user's git config says: no outside programs, no colour, the usual prefixes. */
+const PLAIN_DIFF = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/", "-M"];
+const MOST_SUMMARY_FILES = 50;
+const MOST_UNTRACKED_NAMES = 10;
+
+export const gitDiff: Tool<"git_diff"> = async ({ base, path, staged, cursor }, context) => {
+  const paths = await pathspec(context, path);
+  const head = await readHead(context);
+  const { tree, label } = await startingPoint(context, head, base);
+  const diff = (...format: string[]) => [...PLAIN_DIFF, ...format, ...(staged ? ["--cached"] : []), tree, ...paths];
+  const [numstat, patch, untracked] = await Promise.all([
+    git(context, diff("--numstat")),
+    git(context, diff("--patch"), bytesNeededFor(cursor)),
+    staged
+      ? ""
+      : git(context, ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", ...paths]),
+  ]);
+  const top = `${heading(context, head)}\n${staged ? "Staged changes" : "Working tree"} against ${label}`;
+  return page(top, [summarise(numstat), mentionUntracked(untracked), patch].filter(Boolean).join("\n"), cursor);
+};
+
+async function startingPoint(
+  context: ToolContext,
+  head: Head,
+  base?: string,
+): Promise<{ tree: string; label: string }> {
+  if (!base && head.commit) return { tree: head.commit, label: `HEAD (${head.commit.slice(0, 12)})` };
+  if (!base) {
+    const emptyTree = await git(context, ["hash-object", "-t", "tree", "/dev/null"]);
+    return { tree: emptyTree.trim(), label: "nothing (no commits yet)" };
+  }
+  const name = base.slice(0, 200);
+  const other = await findCommit(context, base);
+  if (!other) {
+    throw new Failure(
+      `"${name}" is not a branch, tag or commit in ${context.checkout}. Try "origin/main", or fetch it.`,
+    );
+  }
+  const tree = head.commit && (await tryGit(context, ["merge-base", head.commit, other])).stdout.trim();
+  if (!tree)
+    throw new Failure(`HEAD and "${name}" share no history here. Pick another base, or deepen a shallow clone.`);
+  return { tree, label: `the merge base with ${name} (${tree.slice(0, 12)})` };
+}
+
+function summarise(numstat: string): string {
+  const files = numstat
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => {
+      const [added = "", removed = "", name] = line.split("\t");
+      const counts = added === "-" ? "binary" : `+${added} -${removed}`;
+      return { added: Number(added) || 0, removed: Number(removed) || 0, line: `  ${name} ${counts}` };
+    });
+  if (files.length === 0) return "No changes.";
+  const total = (key: "added" | "removed") => files.reduce((sum, file) => sum + file[key], 0);
+  const unlisted = files.length - MOST_SUMMARY_FILES;
+  return [
+    `${files.length} ${files.length === 1 ? "file" : "files"} changed, +${total("added")} -${total("removed")}`,
+    ...files.slice(0, MOST_SUMMARY_FILES).map((file) => file.line),
+    ...(unlisted > 0 ? [`  and ${unlisted} more, in the patch below`] : []),
+  ].join("\n");
+}
+
+function mentionUntracked(listing: string): string {
+  const names = listing.split("\n").filter(Boolean);
+  if (names.length === 0) return "";
+  const more =
+    names.length > MOST_UNTRACKED_NAMES ? ` and ${names.length - MOST_UNTRACKED_NAMES} more (see git_status)` : "";
+  return `Untracked, so not in the diff: ${names.slice(0, MOST_UNTRACKED_NAMES).join(", ")}${more}`;
+}

@@ -1,0 +1,60 @@
+import type { Head } from "./git.js";
+
+export interface Porcelain extends Head {
+  upstream?: string;
+  /** Undefined when the upstream branch no longer exists. */
+  ahead?: number;
+  behind?: number;
+  conflicts: string[];
+  staged: string[];
+  unstaged: string[];
+  untracked: string[];
+}
+
+const CHANGES: Record<string, string> = {
+  M: "modified",
+  T: "type changed",
+  A: "added",
+  D: "deleted",
+  R: "renamed",
+  C: "copied",
+};
+
+const CONFLICTS: Record<string, string> = {
+  DD: "both deleted",
+  AU: "added by us",
+  UD: "deleted by them",
+  UA: "added by them",
+  DU: "deleted by us",
+  AA: "both added",
+  UU: "both modified",
+};
+
+/** Reads `git status --porcelain=v2 --branch`. Git quotes a path that holds a tab or newline, and it stays quoted. */
+export function parsePorcelain(output: string): Porcelain {
+  const status: Porcelain = { conflicts: [], staged: [], unstaged: [], untracked: [] };
+  for (const line of output.split("\n")) {
+    const fields = line.split(" ");
+    const [kind, code = ""] = fields;
+    const from = (index: number) => fields.slice(index).join(" ");
+    if (kind === "#") readHeader(status, code, from(2));
+    else if (kind === "?") status.untracked.push(from(1));
+    else if (kind === "u") status.conflicts.push(`${CONFLICTS[code]}: ${from(10)}`);
+    else if (kind === "1" || kind === "2") {
+      const [path, original] = from(kind === "1" ? 8 : 9).split("\t");
+      const describe = (letter: string) =>
+        `${CHANGES[letter]}: ${"RC".includes(letter) ? `${original} -> ` : ""}${path}`;
+      const [inIndex = ".", inWorkingTree = "."] = code;
+      if (inIndex !== ".") status.staged.push(describe(inIndex));
+      if (inWorkingTree !== ".") status.unstaged.push(describe(inWorkingTree));
+    }
+  }
+  return status;
+}
+
+function readHeader(status: Porcelain, name: string, value: string): void {
+  if (name === "branch.oid" && value !== "(initial)") status.commit = value;
+  if (name === "branch.head" && value !== "(detached)") status.branch = value;
+  if (name === "branch.upstream") status.upstream = value;
+  if (name === "branch.ab") [status.ahead, status.behind] = value.split(" ").map((count) => Math.abs(Number(count)));
+}

@@ -1,0 +1,38 @@
+import type { BuiltinName } from "../../src/protocol/builtin-tools.js";
+import { metaOf, type Reply, textResult } from "../../src/protocol/messages.js";
+import type { WorkerRequest } from "../../src/protocol/worker-link.js";
+import { Failure } from "../../src/system/failure.js";
+import type { Exchange } from "../endpoint.js";
+import type { Tool, ToolContext } from "./context.js";
+
+type WorkerToolName = Exclude<BuiltinName, "list_repos">;
+
+// Each is loaded on first use, so that a worker pays only for the tools that it runs.
+const TOOLS: { [Name in WorkerToolName]: () => Promise<Tool<Name>> } = {
+  git_status: async () => (await import("./git/status.js")).gitStatus,
+  git_log: async () => (await import("./git/log.js")).gitLog,
+  git_diff: async () => (await import("./git/diff.js")).gitDiff,
+};
+
+export async function runBuiltin(
+  { params, checkout }: WorkerRequest,
+  exchange: Exchange,
+  repo: ToolContext["repo"],
+  stateDir: string,
+): Promise<Reply> {
+  const load = TOOLS[params.name as WorkerToolName];
+  if (!load) throw new Failure(`This worker has no tool ${params.name}. After an upgrade, restart the gateway.`);
+  const tool = await load();
+  const { progressToken } = metaOf(params);
+  const text = await tool(params.arguments as never, {
+    repo,
+    checkout: checkout ?? repo.path,
+    stateDir,
+    signal: exchange.cancellation.signal,
+    progress(progress, message, total) {
+      if (progressToken === undefined) return;
+      exchange.notify({ method: "notifications/progress", params: { progressToken, progress, total, message } });
+    },
+  });
+  return textResult(text);
+}
