@@ -1,0 +1,33 @@
+const INTERVAL_MS = 2000;
+const MISSES_WHEN_HUNG = 10;
+
+export const HUNG_AFTER_SECONDS = (INTERVAL_MS * MISSES_WHEN_HUNG) / 1000;
+
+/** Counts missed beats, not time, and does not count a beat that we were too starved to send on time. */
+export class Heartbeat {
+  private misses = 0;
+  private lastBeatAt = performance.now();
+  private readonly timer = setInterval(() => this.beat(), INTERVAL_MS);
+
+  constructor(
+    private readonly ping: () => void,
+    private readonly onHung: () => void,
+  ) {}
+
+  /** Any message is a sign of life. */
+  heard(): void {
+    this.misses = 0;
+  }
+
+  stop(): void {
+    clearInterval(this.timer);
+  }
+
+  private beat(): void {
+    const now = performance.now();
+    const isOnTime = now - this.lastBeatAt < 1.5 * INTERVAL_MS;
+    this.lastBeatAt = now;
+    if (isOnTime && ++this.misses > MISSES_WHEN_HUNG) this.onHung();
+    else this.ping();
+  }
+}

@@ -1,0 +1,38 @@
+import { realpath, stat } from "node:fs/promises";
+import type { RepoSettings } from "../config/settings.js";
+import { type Checkout, nearestCheckout } from "../system/checkout.js";
+import { codeOf, messageOf } from "../system/failure.js";
+import { settlesWithin } from "../system/waiting.js";
+
+export type RepoCheck = { checkout: Checkout; problem?: undefined } | { checkout?: undefined; problem: string };
+
+const SLOW_DISK_MS = 3000;
+
+/** A hung mount holds one of Node's few file system threads, so each path has at most one look under way. */
+const underWay = new Map<string, Promise<RepoCheck>>();
+
+/** Whether a repository's path is the top of a git checkout. Undefined while its file system does not answer. */
+export async function checkRepo({
+  path,
+  problem,
+}: Pick<RepoSettings, "path" | "problem">): Promise<RepoCheck | undefined> {
+  if (problem) return { problem };
+  const look = underWay.get(path) ?? inspect(path).finally(() => underWay.delete(path));
+  underWay.set(path, look);
+  return (await settlesWithin(SLOW_DISK_MS, look)) ? look : undefined;
+}
+
+async function inspect(path: string): Promise<RepoCheck> {
+  try {
+    const real = await realpath(path);
+    const checkout = await nearestCheckout(real);
+    if (checkout?.root === real) return { checkout };
+    if (!(await stat(real)).isDirectory())
+      return { problem: `${path} is a file. Set its "path" to the repository's folder.` };
+    if (checkout) return { problem: `${path} is not the top of a git repository. Set its "path" to ${checkout.root}.` };
+    return { problem: `${path} is not a git checkout. Run "git init" there, or correct its "path".` };
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return { problem: `${path} does not exist. Restore it, or correct its "path".` };
+    return { problem: `${path} cannot be read: ${messageOf(error)}.` };
+  }
+}

@@ -1,0 +1,38 @@
+import type { HostedStatus, WorkerStatus } from "../protocol/status.js";
+import type { ServerSpec } from "../protocol/worker-link.js";
+import type { Redactor } from "../system/redactor.js";
+import type { WorkerSlot } from "./worker-slot.js";
+
+export function workerStatus(
+  { supervisor, plan, inFlight }: WorkerSlot,
+  isDraining: boolean,
+  redactor: Redactor,
+): WorkerStatus {
+  const { state, current, restarts, retryAt } = supervisor;
+  const error = plan.problem ?? supervisor.error;
+  return {
+    state: plan.problem ? "invalid" : isDraining && current ? "draining" : state,
+    pid: current?.pid ?? null,
+    port: current?.port ?? null,
+    restarts,
+    inFlight,
+    error: error && redactor.redact(error),
+    retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
+    rss: current?.rss ?? null,
+  };
+}
+
+/** A row for each instance, and one for each server that has none. */
+export function hostedStatus({ supervisor, plan }: WorkerSlot, redactor: Redactor): HostedStatus[] {
+  const instances = supervisor.current?.isEnding ? [] : (supervisor.current?.servers ?? []);
+  return plan.settings.servers.flatMap((server) => {
+    const own = instances.filter(({ id }) => id === server.id);
+    const rows = own.length > 0 ? own.map(({ id: _id, ...row }) => row) : [notRunning(server, plan.checkout?.root)];
+    return rows.map((row) => ({ ...row, name: server.id, error: row.error && redactor.redact(row.error) }));
+  });
+}
+
+function notRunning({ name, launch }: ServerSpec, cwd: string | undefined): HostedStatus {
+  const error = launch.type === "invalid" ? launch.problem : null;
+  return { name, cwd: cwd ?? null, state: error ? "invalid" : "idle", pid: null, restarts: 0, error, retryAt: null };
+}

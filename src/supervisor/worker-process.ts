@@ -1,0 +1,267 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Pool } from "undici";
+import { NotDelivered } from "../protocol/errors.js";
+import type { Reply } from "../protocol/messages.js";
+import type { FromWorker, ServerStatus, ToWorker, WorkerRequest, WorkerSettings } from "../protocol/worker-link.js";
+import { ChildOutput } from "../system/child-output.js";
+import { awakeClock, type CancelTimer } from "../system/clock.js";
+import { newSecret } from "../system/credentials.js";
+import { messageOf } from "../system/failure.js";
+import { packagePath } from "../system/installation.js";
+import type { Logger } from "../system/log.js";
+import { LOOPBACK } from "../system/ports.js";
+import { describeExit, type Group, signalGroup } from "../system/process-group.js";
+import { identify } from "../system/process-table.js";
+import type { RunRecord } from "../system/run-record.js";
+import type { Child } from "../system/supervised-run.js";
+import { type Deferred, deferred, settlesWithin } from "../system/waiting.js";
+import { Heartbeat, HUNG_AFTER_SECONDS } from "./heartbeat.js";
+import { type CallChannel, callWorker } from "./worker-client.js";
+
+export type WorkerNews = Extract<FromWorker, { type: "offer" | "notification" }>;
+
+export interface WorkerLaunch {
+  label: string;
+  env: Record<string, string>;
+  stateDir: string;
+  settings(): WorkerSettings;
+  pinnedPort?: number;
+  /** Says whether the pinned port can be had. */
+  clearPort(port: number): Promise<boolean>;
+  record: RunRecord;
+  log: Logger;
+  onNews(news: WorkerNews): void;
+}
+
+/** Its hosted servers get 2.5 s to go. */
+export const WORKER_STOP_MS = 3500;
+const LAST_OUTPUT_MS = 300;
+const VACATE_MS = 5000;
+/** A smaller young generation keeps an idle worker small, at no measured cost in speed. */
+const NODE_FLAGS = ["--max-semi-space-size=4"];
+
+export function portTaken(port: number): string {
+  return `its pinned port ${port} is in use or not allowed. Free it, or change the repository's "port".`;
+}
+
+/** One worker process, from its launch to its exit, with every process group that it started. */
+export class WorkerProcess implements Child {
+  private readonly started = deferred();
+  private readonly ended = deferred<string>();
+  readonly ready = this.started.promise;
+  readonly exited = this.ended.promise;
+  readonly pid: number | undefined;
+  isEnding = false;
+  hasAcknowledgedDrain = false;
+  port?: number;
+  rss?: number;
+  servers: ServerStatus[] = [];
+  private readonly child?: ChildProcess;
+  private readonly secret = newSecret();
+  private readonly output: ChildOutput;
+  private readonly groups = new Map<number, Group>();
+  private readonly awaited: { type: FromWorker["type"]; reply: Deferred<void> }[] = [];
+  private heartbeat?: Heartbeat;
+  private pool?: Pool;
+  private configuring?: Promise<void>;
+  private hasSettings = false;
+  private cause?: string;
+  private cancelKill?: CancelTimer;
+
+  constructor(private readonly launch: WorkerLaunch) {
+    const { env, label, log } = launch;
+    this.output = new ChildOutput((line) => log.debug(line));
+    try {
+      // It starts in / so that it holds no mount busy, and so that a hung mount cannot block this spawn.
+      this.child = spawn(process.execPath, [...NODE_FLAGS, packagePath("dist/workers/main.js")], {
+        cwd: "/",
+        env,
+        detached: true,
+        stdio: ["ignore", "pipe", "pipe", "ipc"],
+      });
+      this.pid = this.child.pid;
+      this.child.on("error", (error) => this.pid ?? this.finish(`could not be run: ${error.message}`));
+    } catch (error) {
+      this.finish(`could not be run: ${messageOf(error)}`);
+    }
+    if (!this.child || this.pid === undefined) return;
+    this.addGroup({ ...identify(this.pid), label });
+    this.attend(this.child);
+    this.begin().catch((error) => this.kill(`could not start: ${messageOf(error)}`));
+  }
+
+  get pinnedPort(): number | undefined {
+    return this.launch.pinnedPort;
+  }
+
+  async call(request: WorkerRequest, channel: CallChannel): Promise<Reply> {
+    // HTTP could overtake the IPC channel, and name a server that the worker has yet to hear of.
+    if (this.configuring) await channel.cancellation.race(this.configuring);
+    if (this.isEnding || !this.pool) throw new NotDelivered("has stopped");
+    return callWorker(this.pool, this.secret, request, channel);
+  }
+
+  configure(): Promise<void> {
+    if (!this.hasSettings) return Promise.resolve();
+    const configuring = this.ask({ type: "configure", settings: this.launch.settings() }, "configured").then(() => {
+      if (this.configuring === configuring) this.configuring = undefined;
+    });
+    this.configuring = configuring;
+    return configuring;
+  }
+
+  /** Resolves when its listener is closed. Calls that it is running carry on. */
+  async vacatePort(): Promise<void> {
+    if (await settlesWithin(VACATE_MS, this.ask({ type: "vacate-port" }, "listening"))) return;
+    this.kill("was killed, since it did not give up its port");
+    await this.exited;
+  }
+
+  /** From here on the drain deadline, not the heartbeat, decides when it has had long enough. */
+  announceDrain(): Promise<void> {
+    this.heartbeat?.stop();
+    return this.ask({ type: "drain" }, "draining");
+  }
+
+  stop(cause: string): void {
+    if (this.isEnding) return;
+    if (!this.pool) {
+      this.kill(cause);
+      return;
+    }
+    this.cause = cause;
+    this.isEnding = true;
+    this.tell({ type: "stop", cause: `was stopped, since its worker ${cause}` });
+    this.cancelKill = awakeClock.after(WORKER_STOP_MS, () => {
+      this.launch.log.warn(`${this.launch.label} did not exit within ${WORKER_STOP_MS} ms, and is killed`);
+      this.kill(cause);
+    });
+  }
+
+  kill(cause: string): void {
+    if (!this.isEnding) this.cause = cause;
+    this.isEnding = true;
+    for (const pid of this.groups.keys()) signalGroup(pid, "SIGKILL");
+  }
+
+  tell(message: ToWorker): void {
+    if (this.child?.connected) this.child.send(message, () => {});
+  }
+
+  private async begin(): Promise<void> {
+    const { pinnedPort, clearPort, stateDir, settings } = this.launch;
+    if (pinnedPort !== undefined && !(await clearPort(pinnedPort))) throw new Error(portTaken(pinnedPort));
+    this.hasSettings = true;
+    await this.ask(
+      { type: "start", secret: this.secret, port: pinnedPort ?? 0, stateDir, settings: settings() },
+      "listening",
+    );
+    await this.connect();
+    if (this.isEnding) return;
+    const ping = () => this.tell({ type: "ping" });
+    this.heartbeat = new Heartbeat(ping, () =>
+      this.kill(`hung: it missed every heartbeat for ${HUNG_AFTER_SECONDS} s, and was killed`),
+    );
+    ping();
+    this.started.resolve();
+  }
+
+  private async connect(): Promise<void> {
+    const { Pool } = await httpClient();
+    if (this.isEnding) return;
+    this.pool?.close().catch(() => {});
+    this.pool = new Pool(`http://${LOOPBACK}:${this.port}`, {
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      keepAliveTimeout: 60_000,
+    });
+  }
+
+  private attend(child: ChildProcess): void {
+    void httpClient();
+    for (const stream of [child.stdout, child.stderr]) if (stream) this.output.follow(stream);
+    child.on("message", (message: FromWorker) => this.receive(message));
+    const lastWordsRead = new Promise((resolve) => child.on("close", resolve));
+    child.on("exit", async (code, signal) => {
+      const wasAskedTo = this.isEnding && this.pool !== undefined;
+      this.kill(describeExit(code, signal));
+      await settlesWithin(LAST_OUTPUT_MS, lastWordsRead);
+      this.finish(`${this.cause}${wasAskedTo ? "" : this.output.lastWords()}`);
+    });
+  }
+
+  private receive(message: FromWorker): void {
+    this.heartbeat?.heard();
+    switch (message.type) {
+      case "listening":
+        this.port = message.port;
+        if (this.pool) void this.connect();
+        break;
+      case "port-taken":
+        this.kill(`could not start: ${portTaken(message.port)}`);
+        break;
+      case "pong":
+        this.rss = message.rss;
+        break;
+      case "draining":
+        this.hasAcknowledgedDrain = true;
+        break;
+      case "log":
+        this.launch.log[message.level]({ server: message.server }, message.message);
+        break;
+      case "group-started":
+        this.addGroup(message.group);
+        break;
+      case "group-ended":
+        this.removeGroup(message.pid);
+        break;
+      case "servers":
+        this.servers = message.servers;
+        break;
+      case "offer":
+      case "notification":
+        this.launch.onNews(message);
+        break;
+    }
+    const index = this.awaited.findIndex(({ type }) => type === message.type);
+    if (index !== -1) this.awaited.splice(index, 1)[0]?.reply.resolve();
+  }
+
+  /** Resolves with the worker's reply, or with its exit. */
+  private ask(message: ToWorker, type: FromWorker["type"]): Promise<void> {
+    if (this.groups.size === 0) return Promise.resolve();
+    const reply = deferred();
+    this.awaited.push({ type, reply });
+    this.tell(message);
+    return reply.promise;
+  }
+
+  private addGroup(group: Group): void {
+    this.groups.set(group.pid, group);
+    this.launch.record.addGroup(group);
+  }
+
+  private removeGroup(pid: number): void {
+    this.groups.delete(pid);
+    this.launch.record.removeGroup(pid);
+  }
+
+  private finish(cause: string): void {
+    // Again, for a group that it reported in its last moment.
+    this.kill(cause);
+    for (const { pid, label } of [...this.groups.values()]) {
+      if (pid !== this.pid) this.launch.log.warn(`${label} (pid ${pid}) was killed along with its worker`);
+      this.removeGroup(pid);
+    }
+    this.heartbeat?.stop();
+    this.cancelKill?.();
+    this.pool?.close().catch(() => {});
+    for (const { reply } of this.awaited.splice(0)) reply.resolve();
+    this.ended.resolve(cause);
+  }
+}
+
+/** Loaded while the first worker boots, so that an idle gateway does without it. */
+function httpClient() {
+  return import("undici");
+}
