@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ErrorCode, nothingWasRun, outcomeUnknown, RpcFailure } from "../../protocol/errors.js";
+import { BUILTIN_DEADLINE_MS, MOST_RUNNING_CALLS, MOST_WAITING_CALLS } from "../../protocol/limits.js";
+import { asksForInput, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
+import type { WorkerRequest } from "../../protocol/worker-link.js";
+import type { Fleet } from "../../supervisor/fleet.js";
+import type { WorkerCall, WorkerSlot } from "../../supervisor/worker-slot.js";
+import { awakeClock } from "../../system/clock.js";
+import { Failure } from "../../system/failure.js";
+import { Limiter } from "../../system/limiter.js";
+import type { OfferStore } from "../catalog/offer-store.js";
+import type { Caller } from "./caller.js";
+import { abandon, type OpenQuestions, type Ticket } from "./open-questions.js";
+import { instanceKey, type Target } from "./target.js";
+
+/** One call on its way through the gateway. Routing fills in `repo` and `name`, for the report. */
+export interface Call {
+  method: string;
+  params: Fields;
+  caller: Caller;
+  /** Present when it answers a question that we passed on. */
+  ticket?: Ticket;
+  repo?: string;
+  name?: string;
+}
+
+/** A server that only says "come back later" must not be asked in a tight loop. */
+const PAUSE_WITHOUT_QUESTIONS_MS = 250;
+
+/** Carries a routed call to its worker, within the limits and its time, through any rounds of questions. */
+export class Relay {
+  private readonly limiters = new WeakMap<WorkerSlot, Limiter>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly offers: OfferStore,
+    private readonly questions: OpenQuestions,
+  ) {}
+
+  /** `params` are the call's, with the provider's own name and without the routing argument. */
+  async send(call: Call, target: Target, params: Fields, isReadOnlyBuiltin = false): Promise<Reply> {
+    const { slot, server } = target;
+    const { cancellation } = call.caller;
+    call.repo = slot.repo;
+    if (server?.launch.type === "invalid")
+      throw nothingWasRun(`Server "${server.name}" is disabled: ${server.launch.problem}`);
+    const limiter = this.admit(slot);
+    const ms = server
+      ? server.timeouts.call * 1000
+      : Math.min(this.fleet.settings.timeouts.call * 1000, BUILTIN_DEADLINE_MS);
+    let isQueued = true;
+    const cancelTimer = awakeClock.after(ms, () =>
+      cancellation.cancel(timedOut(target, ms, isQueued, isReadOnlyBuiltin)),
+    );
+    slot.inFlight++;
+    try {
+      await limiter.enter(cancellation);
+      isQueued = false;
+      return await this.converse(call, target, params, isReadOnlyBuiltin, ms);
+    } finally {
+      if (!isQueued) limiter.leave();
+      slot.inFlight--;
+      cancelTimer();
+    }
+  }
+
+  private admit(slot: WorkerSlot): Limiter {
+    const limiter = this.limiters.get(slot) ?? new Limiter(MOST_RUNNING_CALLS);
+    this.limiters.set(slot, limiter);
+    if (limiter.waiting < MOST_WAITING_CALLS) return limiter;
+    const message = `${slot.label} has ${MOST_RUNNING_CALLS} calls running and ${MOST_WAITING_CALLS} waiting, which is the limit. Nothing was run; try again shortly.`;
+    throw new RpcFailure(ErrorCode.internalError, message, { status: 429 });
+  }
+
+  private async converse(
+    { method, caller, ticket }: Call,
+    target: Target,
+    params: Fields,
+    isRepeatable: boolean,
+    ms: number,
+  ): Promise<Reply> {
+    const { slot, server, checkout, isFallback } = target;
+    const { cancellation, notify, client } = caller;
+    const subject = () => `${instanceKey(target)} ${method} ${params.name ?? params.uri}`;
+    const channel: WorkerCall = {
+      cancellation,
+      notify,
+      isRepeatable,
+      held: ticket && this.questions.take(ticket, subject()),
+    };
+    const request: WorkerRequest = {
+      method,
+      params: ticket ? { ...params, requestState: ticket.state } : params,
+      checkout,
+      server: server?.id,
+      era: server && this.offers.learnt(server)?.era,
+      client,
+      commonDirIfUnsure: isFallback && server ? slot.plan.checkout?.commonDir : undefined,
+    };
+    for (;;) {
+      const reply = await slot.send(request, channel);
+      const { held } = channel;
+      if (!asksForInput(reply) || !held) return reply;
+      const requestState = String(reply.result.requestState);
+      if (!caller.ask)
+        return {
+          result: { ...reply.result, requestState: await this.questions.hold(subject(), requestState, held, ms) },
+        };
+
+      // An older client would take this result for an empty success, so the rounds are run for it here.
+      try {
+        const questions = fieldsOf(reply.result.inputRequests);
+        if (Object.keys(questions).length === 0) await cancellation.race(sleep(PAUSE_WITHOUT_QUESTIONS_MS));
+        const workerGone = held.child.exited.then((cause) => Promise.reject(outcomeUnknown(`${slot.label} ${cause}`)));
+        const { responses, refusals } = await cancellation.race(Promise.race([caller.ask(questions), workerGone]));
+        Object.assign(request, {
+          params: { ...params, inputResponses: responses, requestState },
+          refusals,
+          patienceMs: undefined,
+        });
+      } catch (error) {
+        abandon(held, requestState);
+        throw error;
+      }
+    }
+  }
+}
+
+function timedOut({ slot, server }: Target, ms: number, isQueued: boolean, changesNothing: boolean): Failure {
+  const seconds = ms / 1000;
+  if (isQueued) return nothingWasRun(`${slot.label} was busy with ${MOST_RUNNING_CALLS} other calls for ${seconds} s.`);
+  if (server)
+    return outcomeUnknown(
+      `Server "${server.name}" did not answer within ${seconds} s (timeouts.call), so the call was cancelled.`,
+    );
+  const cause = `The call did not finish within ${seconds} s.`;
+  return changesNothing ? new Failure(`${cause} Try again, or narrow it.`) : outcomeUnknown(cause);
+}

@@ -1,0 +1,106 @@
+import { FIRST_START_SECONDS, type Offer, OwnMethod } from "../../protocol/worker-link.js";
+import type { Fleet } from "../../supervisor/fleet.js";
+import { Cancellation } from "../../system/cancellation.js";
+import { awakeClock, type CancelTimer } from "../../system/clock.js";
+import { RestartPolicy } from "../../system/restart-policy.js";
+import { settlesWithin } from "../../system/waiting.js";
+import { type ServerTarget, sendInBackground } from "../calls/target.js";
+import type { OfferStore } from "./offer-store.js";
+
+interface Lesson {
+  policy: RestartPolicy;
+  failures: number;
+  attempt?: Promise<void>;
+  /** Lists wait for a first attempt until then. */
+  waitUntil: number;
+  cancelRetry?: CancelTimer;
+}
+
+/** opencode gives a list 5 s. */
+export const LIST_WAIT_MS = 3000;
+const AFTER_COOLDOWN_MS = 100;
+
+/** Starts, once and in the background, each server definition that the catalog has never seen. */
+export class Learner {
+  private readonly lessons = new Map<string, Lesson>();
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly offers: OfferStore,
+  ) {}
+
+  /** A reload also retries, at once, those that failed. */
+  review(isReload: boolean): void {
+    for (const [hash, lesson] of this.lessons) {
+      if (!isReload || lesson.attempt) continue;
+      lesson.cancelRetry?.();
+      this.lessons.delete(hash);
+    }
+    for (const hash of this.unlearnt().keys()) {
+      if (this.lessons.has(hash)) continue;
+      const lesson = { policy: new RestartPolicy(awakeClock), failures: 0, waitUntil: Number.POSITIVE_INFINITY };
+      this.lessons.set(hash, lesson);
+      this.attempt(hash, lesson);
+    }
+  }
+
+  /** Only the first lists wait, so that one slow server does not slow every client down. */
+  async waitForNewcomers(): Promise<void> {
+    const now = performance.now();
+    const waits = [...this.lessons.values()].map((lesson) => {
+      lesson.waitUntil = Math.min(lesson.waitUntil, now + LIST_WAIT_MS);
+      return lesson.attempt && lesson.waitUntil > now && settlesWithin(lesson.waitUntil - now, lesson.attempt);
+    });
+    await Promise.all(waits);
+  }
+
+  /** Rejects with why the server cannot be started, or with the news that it is still starting. */
+  async learn(target: ServerTarget, cancellation: Cancellation, patienceMs?: number): Promise<void> {
+    const { result } = await sendInBackground(
+      target,
+      { method: OwnMethod.learn, params: {}, patienceMs },
+      cancellation,
+    );
+    // The worker announces it too, but that could arrive after our caller has looked.
+    if (result?.offer && !this.offers.learnt(target.server)) this.offers.put(target.server.hash, result.offer as Offer);
+  }
+
+  private attempt(hash: string, lesson: Lesson): void {
+    const candidates = this.unlearnt().get(hash) ?? [];
+    // It may start in only some of its repositories, so each retry takes the next.
+    const target = candidates[lesson.failures % candidates.length];
+    if (!target || this.fleet.isDraining) {
+      this.lessons.delete(hash);
+      return;
+    }
+    const patienceMs = 2 * Math.max(FIRST_START_SECONDS, target.server.timeouts.start) * 1000;
+    lesson.attempt = this.learn(target, new Cancellation(), patienceMs)
+      .catch(() => {})
+      .then(() => {
+        lesson.attempt = undefined;
+        lesson.failures++;
+        lesson.waitUntil = 0;
+        if (!this.unlearnt().has(hash)) this.lessons.delete(hash);
+        else
+          lesson.cancelRetry = awakeClock.after(lesson.policy.afterFailedStart() + AFTER_COOLDOWN_MS, () =>
+            this.attempt(hash, lesson),
+          );
+      });
+  }
+
+  /** By hash, with the places where each could be started. */
+  private unlearnt(): Map<string, ServerTarget[]> {
+    const found = new Map<string, ServerTarget[]>();
+    for (const slot of [...this.fleet.repos.values(), this.fleet.shared]) {
+      if (slot.plan.problem) continue;
+      for (const server of slot.plan.settings.servers) {
+        if (server.launch.type === "invalid" || this.offers.learnt(server)) continue;
+        found.set(server.hash, [
+          ...(found.get(server.hash) ?? []),
+          { slot, server, checkout: slot.plan.checkout?.root },
+        ]);
+      }
+    }
+    return found;
+  }
+}

@@ -1,0 +1,69 @@
+import { once } from "node:events";
+import type { Server as HttpServer } from "node:http";
+import { type AddressInfo, createServer, type ListenOptions, type Server } from "node:net";
+import type { Settings } from "../../config/settings.js";
+import type { Address } from "../../supervisor/shutdown.js";
+import { codeOf, Failure, messageOf, UsageFailure } from "../../system/failure.js";
+import { isPortFree, LOOPBACK } from "../../system/ports.js";
+
+export interface Listener {
+  /** What to give clients. */
+  url: string;
+  /** Returns the addresses that should now be free: none, for a socket that the service manager keeps. */
+  close(): Address[];
+}
+
+const FIRST_INHERITED_FD = 3;
+const BACKLOG = 4096;
+
+/** Binds the configured address, or takes over the sockets that systemd passed in. */
+export async function listen(http: HttpServer, { host, port }: Settings["listen"]): Promise<Listener> {
+  const inherited = process.env.LISTEN_PID === String(process.pid) ? Number(process.env.LISTEN_FDS) || 0 : 0;
+  const servers: Server[] = [http];
+  const alsoOn = async (options: ListenOptions | { fd: number }) => {
+    const server = createServer({ noDelay: true }, (socket) => http.emit("connection", socket));
+    await once(server.listen(options, BACKLOG), "listening");
+    servers.push(server);
+  };
+  if (inherited > 0) {
+    await once(http.listen({ fd: FIRST_INHERITED_FD }, BACKLOG), "listening");
+    for (let offset = 1; offset < inherited; offset++) await alsoOn({ fd: FIRST_INHERITED_FD + offset });
+  } else {
+    // "localhost" may resolve to either loopback address, and clients are given 127.0.0.1.
+    const primary = host === "localhost" ? LOOPBACK : host;
+    await bind(http, primary, port);
+    // Clients that are given "localhost" may try ::1 first. Not every machine has it.
+    if (primary === LOOPBACK) await alsoOn({ host: "::1", port: (http.address() as AddressInfo).port }).catch(() => {});
+  }
+  const addresses = servers
+    .map((server) => server.address() as AddressInfo)
+    .map(({ address, port }) => ({ host: address, port }));
+  return {
+    url: urlOf(addresses[0] as Address),
+    close() {
+      for (const server of servers) server.close();
+      http.closeAllConnections();
+      return inherited > 0 ? [] : addresses;
+    },
+  };
+}
+
+export function urlOf({ host, port }: Address): string {
+  const reachable = ["0.0.0.0", "::", "localhost"].includes(host) ? LOOPBACK : host;
+  return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
+}
+
+async function bind(http: HttpServer, host: string, port: number): Promise<void> {
+  const taken = new Failure(
+    `Port ${port} on ${host} is in use or not allowed. Stop what holds it, or choose another with --port or listen.port.`,
+  );
+  try {
+    if (port !== 0 && !(await isPortFree(port, host))) throw taken;
+    await once(http.listen({ host, port, backlog: BACKLOG }), "listening");
+  } catch (error) {
+    if (error === taken || codeOf(error) === "EADDRINUSE") throw taken;
+    throw new UsageFailure(
+      `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
+    );
+  }
+}
