@@ -1,0 +1,38 @@
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { editConfig } from "../config/edit.js";
+import { setJsonKey } from "../config/json-edit.js";
+import { literal, nameFor, settingsFrom } from "../config/load.js";
+import { REPO_NAME, REPO_NAME_RULE } from "../config/schema.js";
+import { UsageFailure } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { reloadIfRunning } from "./reload.js";
+import { repositoryRootOf } from "./repository-path.js";
+import { print } from "./terminal.js";
+
+export async function add(locations: Locations, typedPath: string, options: { name?: string }): Promise<void> {
+  const { configFile } = locations;
+  const path = await repositoryRootOf(typedPath);
+  const name = options.name ?? nameFor(path);
+  if (!REPO_NAME.test(name))
+    throw new UsageFailure(`${JSON.stringify(name)} is not a valid repository name; ${REPO_NAME_RULE}.`);
+
+  let outcome = `Added "${name}" (${path}) to ${configFile}`;
+  await editConfig(locations, (text) => {
+    const { repos } = settingsFrom(configFile, text);
+    const same = repos.find((repo) => existsSync(repo.path) && realpathSync(repo.path) === realpathSync(path));
+    if (same && (options.name ?? same.name) === same.name) {
+      outcome = `"${same.name}" (${same.path}) is already in ${configFile}`;
+      return text;
+    }
+    if (same)
+      throw new UsageFailure(`${path} is already configured as "${same.name}". To rename it, edit ${configFile}.`);
+    const namesake = repos.find((repo) => repo.name === name);
+    if (namesake)
+      throw new UsageFailure(`The name "${name}" is taken by ${namesake.path}. Choose another with --name.`);
+    const portable = path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path;
+    return setJsonKey(configFile, text, ["repositories", name], literal(portable));
+  });
+  print(outcome);
+  await reloadIfRunning(locations);
+}

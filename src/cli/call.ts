@@ -1,0 +1,50 @@
+import type { ContentBlock } from "@modelcontextprotocol/client";
+import { type Fields, isFields } from "../protocol/messages.js";
+import { Failure, messageOf, UsageFailure } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { printable } from "../system/log-format.js";
+import { withClient } from "./mcp-client.js";
+import { print, printNote } from "./terminal.js";
+
+/** The gateway's own `timeouts.call` ends the call. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+export async function call(
+  locations: Locations,
+  name: string,
+  json: string | undefined,
+  { repo }: { repo?: string },
+): Promise<void> {
+  const args = parseArguments(json);
+  const { content, structuredContent, isError } = await withClient(locations, repo, async (client) => {
+    // The client needs the tool's schema for the headers that mirror its arguments.
+    await client.listTools();
+    return client.callTool(
+      { name, arguments: args },
+      { timeout: NO_TIMEOUT_MS, onprogress: ({ message }) => message && printNote(message) },
+    );
+  });
+  const text = content.length > 0 ? content.map(describe).join("\n") : JSON.stringify(structuredContent ?? "", null, 2);
+  if (isError) throw new Failure(text);
+  print(process.stdout.isTTY ? printable(text.replaceAll("\r\n", "\n")) : text);
+}
+
+function parseArguments(json = "{}"): Fields {
+  const example = `Give them as one JSON object in single quotes, such as '{"limit": 5}'.`;
+  let args: unknown;
+  try {
+    args = JSON.parse(json);
+  } catch (error) {
+    throw new UsageFailure(`The arguments are not valid JSON: ${messageOf(error)}. ${example}`);
+  }
+  if (!isFields(args)) throw new UsageFailure(`The arguments are not an object. ${example}`);
+  return args;
+}
+
+function describe(block: ContentBlock): string {
+  if (block.type === "text") return block.text;
+  if (block.type === "resource_link") return `[link: ${block.uri}]`;
+  if (block.type === "resource")
+    return "text" in block.resource ? block.resource.text : `[binary resource: ${block.resource.uri}]`;
+  return `[${block.type}: ${block.mimeType}, ${Buffer.byteLength(block.data, "base64")} bytes]`;
+}

@@ -1,0 +1,56 @@
+import { findToken } from "../config/token.js";
+import { fieldsOf } from "../protocol/messages.js";
+import { Failure, messageOf, UsageFailure } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway, type Run } from "../system/run-record.js";
+import { pollUntil } from "../system/waiting.js";
+
+export interface RunningGateway extends Run {
+  url: string;
+  token: string;
+}
+
+const STARTING_MS = 15_000;
+const ANSWER_MS = 120_000;
+
+/** Finds the gateway through the run record, and waits for one that is just starting. */
+export async function findGateway(locations: Locations): Promise<RunningGateway> {
+  const { stateDir } = locations;
+  let run: Run | undefined;
+  await pollUntil(() => {
+    run = findRunningGateway(stateDir);
+    return !run || run.url !== undefined;
+  }, STARTING_MS);
+  if (!run)
+    throw new Failure(`No gateway is running on the state directory ${stateDir}. Start one with "repomux serve".`);
+  if (!run.url)
+    throw new Failure(`The gateway (pid ${run.pid}) is still starting. "repomux logs" shows how far it is.`);
+  return { ...run, url: run.url, token: await findToken(locations) };
+}
+
+/** Calls an admin route: a POST if there is a body. */
+export async function callApi<Answer>(
+  { url, token, pid }: RunningGateway,
+  path: string,
+  body?: object,
+  timeoutMs = ANSWER_MS,
+): Promise<Answer> {
+  const response = await fetch(`${url}${path}`, {
+    method: body ? "POST" : "GET",
+    headers: { authorization: `Bearer ${token}`, ...(body && { "content-type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(timeoutMs),
+  }).catch((error) => {
+    throw new Failure(`The gateway (pid ${pid}) does not answer at ${url}: ${messageOf(error.cause ?? error)}`);
+  });
+  const answer = await response.json();
+  if (!response.ok) throw refusalOf(response.status, answer);
+  return answer as Answer;
+}
+
+export function refusalOf(status: number, answer: unknown): Failure {
+  if (status === 401)
+    return new Failure("The gateway refused the access token. Set REPOMUX_TOKEN as it was when the gateway started.");
+  const message = String(fieldsOf(fieldsOf(answer).error).message ?? `The gateway answered HTTP ${status}.`);
+  return status === 400 || status === 404 ? new UsageFailure(message) : new Failure(message);
+}

@@ -1,0 +1,33 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import type { Locations } from "../system/locations.js";
+import { logFiles } from "../system/log-file.js";
+import { formatRecord, type LogRecord } from "../system/log-format.js";
+import { LogReader } from "../system/log-reader.js";
+import { printNote } from "./terminal.js";
+
+const LINES_BEFORE_FOLLOWING = 50;
+
+export async function logs(
+  { stateDir }: Locations,
+  repo: string | undefined,
+  options: { follow?: boolean; json?: boolean },
+): Promise<void> {
+  if (!logFiles(stateDir).some((file) => existsSync(file))) printNote(`There is no log in ${stateDir} yet.`);
+  const reader = new LogReader(stateDir);
+  const isWanted = (record: LogRecord) => repo === undefined || record.repo === repo;
+  const show = async (record: LogRecord) => {
+    const line = options.json ? JSON.stringify(record) : formatRecord(record, process.stdout);
+    if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
+  };
+
+  const latest: LogRecord[] = [];
+  for await (const record of reader.readNew()) {
+    if (!isWanted(record)) continue;
+    if (!options.follow) await show(record);
+    else if (latest.push(record) > LINES_BEFORE_FOLLOWING) latest.shift();
+  }
+  if (!options.follow) return;
+  for (const record of latest) await show(record);
+  for await (const record of reader.follow()) if (isWanted(record)) await show(record);
+}

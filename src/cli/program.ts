@@ -1,0 +1,92 @@
+import { Command, InvalidArgumentError } from "commander";
+import { VERSION } from "../system/installation.js";
+import { findLocations } from "../system/locations.js";
+
+/** The command table. Each command's code is loaded only when it runs. */
+export function createProgram(): Command {
+  const program = new Command("repomux")
+    .description("One MCP endpoint for all your git repositories.")
+    .version(VERSION)
+    .option("--config <file>", "the config file (default: ~/.config/repomux/config.json)")
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Run "repomux --help" for usage.')
+    .exitOverride();
+  const locations = () => findLocations(program.opts().config);
+
+  program
+    .command("serve")
+    .description("run the gateway in the foreground")
+    .argument("[path...]", "repositories to serve besides those in the config")
+    .option("--port <n>", "the port to listen on; 0 for any free one", parsePort)
+    .action(async (paths, options) => (await import("./serve.js")).serve(locations(), paths, options));
+
+  program
+    .command("add")
+    .description("add a repository to the config")
+    .argument("<path>", "any path inside the repository")
+    .option("--name <name>", "its name (default: its folder's)")
+    .action(async (path, options) => (await import("./add.js")).add(locations(), path, options));
+
+  program
+    .command("remove")
+    .description("remove a repository from the config")
+    .argument("<name>")
+    .action(async (name) => (await import("./remove.js")).remove(locations(), name));
+
+  program
+    .command("status")
+    .description("show repositories, workers and hosted servers, and why anything is down")
+    .option("--json", "print JSON")
+    .action(async (options) => (await import("./status.js")).status(locations(), options));
+
+  program
+    .command("reload")
+    .description("apply the config now, and retry whatever is cooling down")
+    .action(async () => (await import("./reload.js")).reload(locations()));
+
+  program
+    .command("restart")
+    .description("replace workers without failing a call")
+    .argument("[repo]", "only this repository's")
+    .action(async (repo) => (await import("./restart.js")).restart(locations(), repo));
+
+  program
+    .command("stop")
+    .description("stop the gateway, letting running calls finish")
+    .action(async () => (await import("./stop.js")).stop(locations()));
+
+  program
+    .command("logs")
+    .description("print the log")
+    .argument("[repo]", "only this repository's lines")
+    .option("-f, --follow", "print the last lines, then new ones as they come")
+    .option("--json", "print one JSON object per line")
+    .action(async (repo, options) => (await import("./logs.js")).logs(locations(), repo, options));
+
+  program
+    .command("tools")
+    .description("list the tools that agents see")
+    .option("--repo <repo>", "only those of this repository")
+    .action(async (options) => (await import("./tools.js")).tools(locations(), options));
+
+  program
+    .command("call")
+    .description("call a tool, from the current directory")
+    .argument("<tool>")
+    .argument("[json]", "its arguments, as a JSON object")
+    .option("--repo <repo>", "in this repository")
+    .action(async (tool, json, options) => (await import("./call.js")).call(locations(), tool, json, options));
+
+  program
+    .command("token")
+    .description("print the access token")
+    .action(async () => (await import("./token.js")).token(locations()));
+
+  return program;
+}
+
+function parsePort(value: string): number {
+  if (!/^\d{1,5}$/.test(value) || Number(value) > 65535)
+    throw new InvalidArgumentError("Expected a port number from 0 to 65535.");
+  return Number(value);
+}

@@ -1,0 +1,29 @@
+import type { Outcome } from "../protocol/status.js";
+import { messageOf } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway } from "../system/run-record.js";
+import { callApi, findGateway } from "./gateway-api.js";
+import { print, printWarning } from "./terminal.js";
+
+export async function reload(locations: Locations): Promise<void> {
+  const { changes, problems, warnings } = await requestReload(locations);
+  print(["Reloaded.", ...changes].join("\n"));
+  for (const warning of [...problems, ...warnings]) printWarning(warning);
+}
+
+/** After an edit. The gateway would follow by itself, but the user's next command should already find it done. */
+export async function reloadIfRunning(locations: Locations): Promise<void> {
+  const run = findRunningGateway(locations.stateDir);
+  if (!run) return;
+  if (run.configFile !== locations.configFile) {
+    printWarning(`The running gateway reads ${run.configFile}, so it may not see this change.`);
+    return;
+  }
+  await requestReload(locations).catch((error) =>
+    printWarning(`The running gateway has not followed: ${messageOf(error)}`),
+  );
+}
+
+async function requestReload(locations: Locations): Promise<Outcome> {
+  return callApi<Outcome>(await findGateway(locations), "/api/reload", {});
+}

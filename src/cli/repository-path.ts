@@ -1,0 +1,14 @@
+import { existsSync, realpathSync } from "node:fs";
+import { nearestCheckout } from "../system/checkout.js";
+import { UsageFailure } from "../system/failure.js";
+import { resolveUserPath } from "../system/locations.js";
+
+/** The top of the checkout that a path on the command line lies in. A symlink to the top is kept as typed. */
+export async function repositoryRootOf(typed: string): Promise<string> {
+  const path = resolveUserPath(typed);
+  if (!existsSync(path)) throw new UsageFailure(`${path} does not exist.`);
+  const checkout = await nearestCheckout(path);
+  if (!checkout)
+    throw new UsageFailure(`${path} is not in a git repository. Run "git init" there, or give another path.`);
+  return realpathSync(path) === checkout.root ? path : checkout.root;
+}

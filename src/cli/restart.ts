@@ -1,0 +1,12 @@
+import type { Outcome } from "../protocol/status.js";
+import { Failure } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { callApi, findGateway } from "./gateway-api.js";
+import { print } from "./terminal.js";
+
+export async function restart(locations: Locations, repo: string | undefined): Promise<void> {
+  const { changes, problems } = await callApi<Outcome>(await findGateway(locations), "/api/restart", { repo });
+  for (const change of changes) print(change);
+  if (problems.length > 0) throw new Failure(problems.join("\n"));
+  if (changes.length === 0) print("No worker is running. Each starts on its first call.");
+}

@@ -1,0 +1,44 @@
+import { existsSync } from "node:fs";
+import { loadSettings } from "../config/load.js";
+import { Gateway } from "../gateway/gateway.js";
+import { nearestCheckout } from "../system/checkout.js";
+import { UsageFailure } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { repositoryRootOf } from "./repository-path.js";
+import { colors, print } from "./terminal.js";
+
+const MOST_NAMED_REPOS = 10;
+
+export async function serve(locations: Locations, paths: string[], { port }: { port?: number }): Promise<void> {
+  const overrides = { paths: await servedPaths(locations, paths), port };
+  const settings = loadSettings(locations.configFile, overrides);
+  const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
+  await gateway.start();
+  print(welcome(gateway));
+}
+
+async function servedPaths({ configFile, configIsExplicit }: Locations, paths: string[]): Promise<string[]> {
+  if (paths.length > 0 || existsSync(configFile)) return Promise.all(paths.map(repositoryRootOf));
+  const fix = 'Run "repomux add PATH" to create it, or "repomux serve PATH".';
+  if (configIsExplicit) throw new UsageFailure(`The config file ${configFile} does not exist. ${fix}`);
+  const here = await nearestCheckout(process.cwd());
+  if (!here)
+    throw new UsageFailure(`Nothing to serve: this is no git repository, and there is no ${configFile}. ${fix}`);
+  return [here.root];
+}
+
+function welcome({ fleet, url }: Gateway): string {
+  const names = [...fleet.repos.keys()];
+  const served = names.length > MOST_NAMED_REPOS ? `${names.length} repositories` : names.join(", ");
+  const command = process.env.npm_lifecycle_event === "start" ? "npx repomux" : "repomux";
+  const needsToken = fleet.settings.auth === "token";
+  return [
+    "",
+    `repomux serves ${served || `no repository yet (add one with "${command} add PATH")`} at ${colors.bold(`${url}/mcp`)}`,
+    "",
+    `Point an MCP client at that URL${needsToken ? ', with the header "Authorization: Bearer TOKEN".' : "."}`,
+    ...(needsToken ? [`  ${command} token             prints the token`] : []),
+    `  ${command} call list_repos   tries a tool from the terminal`,
+    "",
+  ].join("\n");
+}

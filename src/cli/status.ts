@@ -1,0 +1,84 @@
+import type { GatewayStatus, HostedStatus, WorkerStatus } from "../protocol/status.js";
+import { needsRestartNotice } from "../protocol/status.js";
+import type { Locations } from "../system/locations.js";
+import { printable } from "../system/log-format.js";
+import { callApi, findGateway } from "./gateway-api.js";
+import { alignColumns, colors, print } from "./terminal.js";
+
+interface Row {
+  name: string;
+  status: Partial<WorkerStatus> & (WorkerStatus | HostedStatus);
+  path: string;
+}
+
+const ANSWER_MS = 15_000;
+
+export async function status(locations: Locations, { json }: { json?: boolean }): Promise<void> {
+  const answer = await callApi<GatewayStatus>(await findGateway(locations), "/api/status", undefined, ANSWER_MS);
+  print(json ? JSON.stringify(answer, null, 2) : describe(answer));
+}
+
+function describe({
+  version,
+  pid,
+  state,
+  url,
+  since,
+  config,
+  warnings,
+  lastCrash,
+  repos,
+  sharedWorker,
+  sharedServers,
+}: GatewayStatus): string {
+  const serverRow = (server: HostedStatus): Row => ({
+    name: `  ${server.name}`,
+    status: server,
+    path: server.cwd ?? "",
+  });
+  const rows = repos.flatMap((repo) => [
+    { name: repo.name, status: repo, path: repo.path },
+    ...repo.servers.map(serverRow),
+  ]);
+  if (sharedServers.length > 0)
+    rows.push({ name: "(shared)", status: sharedWorker, path: "" }, ...sharedServers.map(serverRow));
+  const notes = [
+    ...(config.error ? [`${colors.red("The config on disk is not in force:")} ${printable(config.error)}`] : []),
+    ...[...config.needsRestart.map(needsRestartNotice), ...warnings].map(
+      (warning) => `${colors.yellow("warning:")} ${printable(warning)}`,
+    ),
+    ...(lastCrash?.noticedAt === since
+      ? [`The previous run (pid ${lastCrash.pid}) did not end cleanly: ${printable(lastCrash.cause)}`]
+      : []),
+  ];
+  return [
+    `repomux ${version} is ${state} at ${url} (pid ${pid})\nConfig: ${printable(config.file)}`,
+    rows.length > 0 ? table(rows) : 'No repository is configured. Add one with "repomux add PATH".',
+    ...(notes.length > 0 ? [notes.join("\n")] : []),
+  ].join("\n\n");
+}
+
+function table(rows: Row[]): string {
+  const cells = rows.map(({ name, status: { state, pid, port, inFlight, restarts }, path }) =>
+    [name, state, pid ?? "-", port ?? "-", inFlight ?? "-", restarts, path].map((cell) => printable(String(cell))),
+  );
+  const [header = [], ...body] = alignColumns([
+    ["NAME", "STATE", "PID", "PORT", "CALLS", "RESTARTS", "PATH"],
+    ...cells,
+  ]);
+  const lines = rows.map(({ status }, index) => {
+    const [name, state = "", ...rest] = body[index] ?? [];
+    const paint = status.error ? colors.red : status.state === "ready" ? colors.green : String;
+    return [name, paint(state), ...rest].join("  ").trimEnd() + explanation(status);
+  });
+  return [colors.dim(header.join("  ")), ...lines].join("\n");
+}
+
+function explanation({ error, retryAt }: Row["status"]): string {
+  const seconds = retryAt && Math.max(0, Math.ceil((Date.parse(retryAt) - Date.now()) / 1000));
+  const lines = [
+    ...(error?.split("\n") ?? []),
+    ...(retryAt ? [`It can start again in ${seconds} s, or at once after "repomux reload".`] : []),
+  ];
+  return lines.map((line) => `\n    ${printable(line)}`).join("");
+}

@@ -1,0 +1,16 @@
+import type { Locations } from "../system/locations.js";
+import { printable } from "../system/log-format.js";
+import { withClient } from "./mcp-client.js";
+import { colors, print } from "./terminal.js";
+
+export async function tools(locations: Locations, { repo }: { repo?: string }): Promise<void> {
+  const listed = await withClient(locations, repo, (client) => client.listTools());
+  for (const { name, description = "", inputSchema } of listed.tools) {
+    const args = Object.keys(inputSchema.properties ?? {}).map((key) =>
+      inputSchema.required?.includes(key) ? key : `${key}?`,
+    );
+    print(
+      `${colors.bold(name)}(${printable(args.join(", "))})\n    ${printable(description.replace(/\s+/g, " ").trim())}`.trimEnd(),
+    );
+  }
+}
