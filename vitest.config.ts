@@ -1,8 +1,11 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+/** These need more than Node and git, such as a browser. `.ci/run` installs it. */
+const SYSTEM_TESTS = "test/**/*.system.test.ts";
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.ts"],
+    ...(mode === "system" ? { include: [SYSTEM_TESTS] } : { include: ["test/**/*.test.ts"], exclude: [SYSTEM_TESTS] }),
     // Tests wait for events, so these bounds only end a test that would otherwise hang.
     testTimeout: 90_000,
     hookTimeout: 90_000,
@@ -10,4 +13,4 @@ export default defineConfig({
     // Most of a test's time is spent waiting for other processes.
     maxWorkers: 3,
   },
-});
+}));
