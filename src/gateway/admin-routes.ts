@@ -18,7 +18,7 @@ export function addAdminRoutes(app: FastifyInstance, gateway: Gateway): void {
     await fleet.recheck();
     return gatewayStatus(gateway);
   });
-  app.post("/api/reload", () => reload(gateway));
+  app.post("/api/reload", () => reload(gateway, '"repomux reload"'));
   app.post("/api/restart", (request) => restart(gateway, fieldsOf(request.body).repo));
   app.post("/api/stop", (_request, reply) => {
     reply.code(202).send({ drainSeconds: fleet.settings.timeouts.drain });
@@ -26,10 +26,10 @@ export function addAdminRoutes(app: FastifyInstance, gateway: Gateway): void {
   });
 }
 
-async function reload(gateway: Gateway): Promise<Outcome> {
+export async function reload(gateway: Gateway, reason: string): Promise<Outcome> {
   const { fleet, reloader, catalog } = gateway;
   refuseWhileDraining(gateway);
-  const { changes, settled } = await reloader.reload('"repomux reload"');
+  const { changes, settled } = await reloader.reload(reason);
   await settlesWithin(fleet.settings.timeouts.start * 1000 + LIST_WAIT_MS, settled);
   const isStarting = () => fleet.workers.some(({ servers }) => servers.some(({ state }) => state === "starting"));
   await Promise.all([catalog.learner.waitForNewcomers(), pollUntil(() => !isStarting(), LIST_WAIT_MS)]);
@@ -50,7 +50,7 @@ async function reload(gateway: Gateway): Promise<Outcome> {
 }
 
 /** Without a name, every worker that runs or has failed. One that is asleep is as good as new. */
-async function restart(gateway: Gateway, repo: unknown): Promise<Outcome> {
+export async function restart(gateway: Gateway, repo: unknown): Promise<Outcome> {
   const { fleet, redactor, log } = gateway;
   refuseWhileDraining(gateway);
   const named = repo === undefined ? undefined : fleet.repos.get(String(repo));
