@@ -8,6 +8,13 @@ const CHUNK_BYTES = 1024 * 1024;
 /** Enough of a file's first line to hold its time. */
 const IDENTITY_BYTES = 64;
 
+interface FilePart {
+  handle: FileHandle;
+  identity: string;
+  from: number;
+  to: number;
+}
+
 /** Reads the log files in order and remembers how far, across rotations. It needs no running gateway. */
 export class LogReader {
   /** By inode and first bytes, since rotation renames files and a deleted file's inode is used again. */
@@ -15,11 +22,17 @@ export class LogReader {
 
   constructor(private readonly stateDir: string) {}
 
-  /** Everything that earlier calls have not returned. */
-  async *readNew(): AsyncGenerator<LogRecord> {
+  /** Everything that earlier calls have not returned, or only the newest `mostBytes` of it. */
+  async *readNew(mostBytes = Number.POSITIVE_INFINITY): AsyncGenerator<LogRecord> {
     const handles = await Promise.all(logFiles(this.stateDir).map((file) => open(file).catch(() => undefined)));
     try {
-      for (const handle of handles) if (handle) yield* this.readOn(handle);
+      const parts = (await Promise.all(handles.map((handle) => this.unreadPart(handle)))).flat();
+      let excess = parts.reduce((sum, { from, to }) => sum + to - from, -mostBytes);
+      for (const part of parts) {
+        const skipped = Math.max(0, Math.min(excess, part.to - part.from));
+        excess -= skipped;
+        yield* this.readOn({ ...part, from: part.from + skipped });
+      }
     } finally {
       await Promise.all(handles.map((handle) => handle?.close()));
     }
@@ -33,12 +46,17 @@ export class LogReader {
     }
   }
 
-  private async *readOn(handle: FileHandle): AsyncGenerator<LogRecord> {
-    const info = await handle.stat();
-    if (!info.isFile() || info.size < IDENTITY_BYTES) return;
+  private async unreadPart(handle: FileHandle | undefined): Promise<FilePart[]> {
+    const info = await handle?.stat();
+    if (!handle || !info?.isFile() || info.size < IDENTITY_BYTES) return [];
     const identity = `${info.ino} ${await readAt(handle, 0, IDENTITY_BYTES)}`;
-    for (let offset = this.offsets.get(identity) ?? 0; offset < info.size; ) {
-      const chunk = await readAt(handle, offset, Math.min(CHUNK_BYTES, info.size - offset));
+    return [{ handle, identity, from: Math.min(this.offsets.get(identity) ?? 0, info.size), to: info.size }];
+  }
+
+  private async *readOn({ handle, identity, from, to }: FilePart): AsyncGenerator<LogRecord> {
+    this.offsets.set(identity, from);
+    for (let offset = from; offset < to; ) {
+      const chunk = await readAt(handle, offset, Math.min(CHUNK_BYTES, to - offset));
       // A last line without its newline is still being written.
       const length = chunk.lastIndexOf(0x0a) + 1 || (chunk.length === CHUNK_BYTES ? CHUNK_BYTES : 0);
       if (length === 0) return;
