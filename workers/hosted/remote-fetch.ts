@@ -1,22 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
+import { fetch as undiciFetch } from "undici";
 import { NotDelivered } from "../../src/protocol/errors.js";
 import { MOST_SERVER_MESSAGE_BYTES } from "../../src/protocol/limits.js";
 import { codeOf, Failure, messageOf } from "../../src/system/failure.js";
+import { dispatcher } from "../proxy-dispatcher.js";
 import { TOO_LARGE } from "./transport.js";
 
 /** Long enough for a server to restart, short enough that its absence is reported promptly. */
 const REFUSED_PATIENCE_MS = 3000;
 const REFUSED_RETRY_MS = 200;
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
-
-const noProxy = [process.env.no_proxy ?? process.env.NO_PROXY, "localhost", "127.0.0.1", "[::1]"].filter(Boolean);
-// A call's length is for `timeouts.call` to limit, not for undici's defaults.
-const dispatcher = new EnvHttpProxyAgent({
-  headersTimeout: 0,
-  bodyTimeout: 0,
-  noProxy: noProxy.includes("*") ? "*" : noProxy.join(","),
-});
 
 /** The server cannot be used until a person acts, so no other era or transport is worth trying. */
 export class AccessDenied extends Failure {}
