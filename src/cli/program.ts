@@ -82,6 +82,13 @@ export function createProgram(): Command {
     .description("print the access token")
     .action(async () => (await import("./token.js")).token(locations()));
 
+  program
+    .command("failures")
+    .description("extract the failures from a CI or local build log; needs no gateway")
+    .argument("<file>", "the log, or - for standard input")
+    .option("--json", "print every failure as JSON")
+    .action(async (file, options) => (await import("./failures.js")).failures(file, options));
+
   return program;
 }
 

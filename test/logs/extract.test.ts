@@ -21,6 +21,7 @@ describe("a log saved", () => {
     ["with hyperlinks", log.replace(/test\/\w+/g, "\x1b]8;;file:///x\x07$&\x1b]8;;\x07")],
     ["with progress bars", log.replace(/^(?=.)/gm, " 10%\r 90%\r")],
     ["by gh run view", log.replace(/^(?=.|\n)/gm, "check\tRun tests\t2026-01-01T10:00:00.1234567Z ")],
+    ["from a web page, with no-break spaces", log.replaceAll(" ", "\u00a0")],
     ["with NUL bytes", log.replaceAll("cart", "ca\0rt")],
   ])("%s reads the same", async (_way, saved) => {
     expect(await extract(saved)).toEqual(await extract(log));

@@ -1,10 +1,9 @@
-import { mkdtempSync, rmSync, truncateSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { Piscina } from "piscina";
-import { afterAll, describe, expect, test } from "vitest";
+import { truncateSync, writeFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
 import { LOG_TASKS, MAX_LOG_BYTES } from "../../dist/workers/threads/logs/index.js";
+import { runInThread } from "../../dist/workers/threads/pool.js";
 import { grepLog } from "../../workers/threads/logs/grep.js";
+import { sandbox } from "../support/sandbox.js";
 import { extract, failuresOf, fixture, fixturePath, job, repeat, step } from "./support.js";
 
 const grep = (log, query) => grepLog([Buffer.from(log)], query);
@@ -65,24 +64,17 @@ test("a search that runs out of time says where to go on", async () => {
 });
 
 describe("in a thread", () => {
-  const pool = new Piscina({ filename: LOG_TASKS, minThreads: 1, maxThreads: 1 });
-  const folder = mkdtempSync(join(tmpdir(), "repomux-logs-"));
-  afterAll(async () => {
-    await pool.destroy();
-    rmSync(folder, { recursive: true });
-  });
-
   test("both tasks read a file", async () => {
     const path = fixturePath("pytest");
-    expect(await pool.run({ path }, { name: "extractFile" })).toEqual(await extract(fixture("pytest")));
-    expect((await pool.run({ path, grep: "2 failed" }, { name: "grepFile" })).text).toMatch(/^\d+: =+ 2 failed/);
+    expect(await runInThread(LOG_TASKS, "extractFile", { path })).toEqual(await extract(fixture("pytest")));
+    expect((await runInThread(LOG_TASKS, "grepFile", { path, grep: "2 failed" })).text).toMatch(/^\d+: =+ 2 failed/);
   });
 
   test.each(["extractFile", "grepFile"])("%s refuses a file that is too large or missing", async (name) => {
-    const path = join(folder, `${name}.log`);
-    await expect(pool.run({ path }, { name })).rejects.toThrow("there is no such file");
+    const path = sandbox().path("job.log");
+    await expect(runInThread(LOG_TASKS, name, { path })).rejects.toThrow("there is no such file");
     writeFileSync(path, "");
     truncateSync(path, MAX_LOG_BYTES + 1);
-    await expect(pool.run({ path }, { name })).rejects.toThrow("512 MiB");
+    await expect(runInThread(LOG_TASKS, name, { path })).rejects.toThrow("512 MiB");
   });
 });

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import { extractFailures, renderFailures } from "../../workers/threads/logs/index.js";
 
-export const fixturePath = (name) => new URL(`fixtures/${name}.log`, import.meta.url).pathname;
+export const fixturePath = (name) => fileURLToPath(new URL(`fixtures/${name}.log`, import.meta.url));
 export const fixture = (name) => readFileSync(fixturePath(name), "utf8");
 
 export const extract = (log) => extractFailures([Buffer.from(log)]);

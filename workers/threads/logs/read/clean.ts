@@ -7,7 +7,7 @@ const RUNNER_STAMP_LENGTH = 29;
 /** `gh` writes the escape character as `^[` when it saves a log. */
 const ESCAPES = /(?:\x1b|\^\[)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b^]*(?:\x07|(?:\x1b|\^\[)\\)|\([0B])|\x1b[0-~]/g;
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]/g;
-const NEEDS_CLEANING = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029^]/;
+const NEEDS_CLEANING = /[\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029^]/;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: see above
 
 /** A log's line as a terminal would leave it, without its timestamp. */
@@ -18,6 +18,7 @@ export function clean(raw: string): string {
   return plain
     .slice(plain.lastIndexOf("\r") + 1)
     .replace(CONTROLS, "")
+    .replaceAll("\u00a0", " ")
     .trimEnd();
 }
 

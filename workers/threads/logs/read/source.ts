@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { codeOf, Failure, messageOf } from "../../../../src/system/failure.js";
 
@@ -25,6 +26,13 @@ export async function* bytesOfFile(path: string): AsyncGenerator<Uint8Array> {
     if (error instanceof Failure) throw error;
     throw new Failure(`Cannot read ${path}: ${REASONS[codeOf(error) ?? ""] ?? messageOf(error)}.`);
   }
+}
+
+export function bytesOfStdin(): Bytes {
+  const input = fstatSync(0);
+  if (input.isDirectory()) throw new Failure(`Cannot read standard input: ${REASONS.EISDIR}.`);
+  refuseOversize(input.size);
+  return process.stdin;
 }
 
 export function refuseOversize(byteCount: number): void {

@@ -1,0 +1,44 @@
+import {
+  bytesOfFile,
+  bytesOfStdin,
+  DEFAULT_BUDGET,
+  extractFailures,
+  type LogReport,
+  locateFiles,
+  renderFailures,
+} from "../../workers/threads/logs/index.js";
+import { git } from "../../workers/tools/git/git.js";
+import { nearestCheckout } from "../system/checkout.js";
+import { print, printWarning } from "./terminal.js";
+
+const HINT = " Add --json to get everything.";
+const LIST_FILES_MS = 10_000;
+
+export async function failures(file: string, { json }: { json?: boolean }): Promise<void> {
+  const extracted = await extractFailures(file === "-" ? bytesOfStdin() : bytesOfFile(file));
+  if (extracted.lineCount === 0) printWarning("The log is empty.");
+  const report = locateFiles(extracted, await trackedFiles());
+  print(json ? toJson(report) : toText(report));
+}
+
+function toText(report: LogReport): string {
+  const { text, next } = renderFailures([{ report }], { budget: DEFAULT_BUDGET - `${HINT}\n`.length });
+  return next === null ? text : text + HINT;
+}
+
+/** Ranks only serve the text's layout, and change whenever that is tuned. */
+function toJson(report: LogReport): string {
+  return JSON.stringify(report, (key, value) => (key === "rank" ? undefined : value), 2);
+}
+
+/** They only improve paths, so a log is still read outside a repository, or without git. */
+async function trackedFiles(): Promise<string[]> {
+  try {
+    const checkout = await nearestCheckout(process.cwd());
+    if (!checkout) return [];
+    const context = { checkout: checkout.root, signal: AbortSignal.timeout(LIST_FILES_MS) };
+    return (await git(context, ["ls-files", "-z"])).split("\0");
+  } catch {
+    return [];
+  }
+}
