@@ -244,6 +244,26 @@ test.each([
   expect(await testsIn(`${fixture(name)}\n${retry}`)).not.toContain(test);
 });
 
+test.each([
+  ['  /srv/cart.py:4:9 - error: "tax" is not defined (reportUndefinedVariable)', "lint", "pyright", "/srv/cart.py"],
+  [
+    "e: file:///home/runner/work/shop/shop/src/Cart.kt:4:9 Unresolved reference: tax",
+    "build",
+    "kotlinc",
+    "src/Cart.kt",
+  ],
+  ["cart/cart.go:4:9: Error return value is not checked (errcheck)", "lint", "golangci-lint", "cart/cart.go"],
+  [
+    "Sources/Cart.swift:4:9: error: Force Cast Violation: Avoid it (force_cast)",
+    "lint",
+    "swiftlint",
+    "Sources/Cart.swift",
+  ],
+  ["D:\\a\\shop\\shop\\Cart.cs(4,9): error CS0103: The name 'tax' does not exist", "build", null, "Cart.cs"],
+])("%s", async (log, kind, tool, file) => {
+  expect(await factsOf(log)).toEqual([[kind, tool, null, file, 4, expect.any(String)]]);
+});
+
 test("a path may hold brackets, as route folders do", async () => {
   const log = fixture("jest").replaceAll("test/cart.test.js", "app/(shop)/[id]/cart.test.js");
   expect((await factsOf(log))[0].slice(3, 5)).toEqual(["app/(shop)/[id]/cart.test.js", 4]);

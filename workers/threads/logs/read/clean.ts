@@ -15,6 +15,7 @@ export function clean(raw: string): string {
   const text = (RUNNER_STAMP.test(raw) ? raw.slice(RUNNER_STAMP_LENGTH) : raw.replace(STAMP, "")).trimEnd();
   if (!NEEDS_CLEANING.test(text)) return text;
   const plain = text.replace(ESCAPES, "").trimEnd();
+  if (!NEEDS_CLEANING.test(plain)) return plain;
   return plain
     .slice(plain.lastIndexOf("\r") + 1)
     .replace(CONTROLS, "")

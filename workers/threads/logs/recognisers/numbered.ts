@@ -5,19 +5,18 @@ import { failedTest } from "./shared/failed-test.js";
 const END =
   /^(?:\d+\) \S|Finished in |FAILURES!|ERRORS!|Failed examples:|There w(?:as|ere) \d|\d+ (?:failed|flaky|passed|specs?,|tests?,)|Pending:|npm |error Command|ELIFECYCLE)/;
 const PLAYWRIGHT_TITLE = /\.\w+:\d+:\d+ › /;
-const EXUNIT_TITLE = /^(?:doc)?test .+ \([\w.]+\)$/;
 
 /** Lists of skipped and risky tests look like lists of failures, but for their heading. */
 const heading = landmark(/^(?:\d+ failing|Failures:|Pending:.*|There w(?:as|ere) \d+ [\w ]+:)$/);
 
-/** The numbered lists of failures that Mocha, Jasmine, Playwright, RSpec, PHPUnit and ExUnit print. */
+/** The numbered lists of failures that Mocha, Playwright, RSpec and PHPUnit print. */
 export const numbered: Rule[] = [
   heading,
   {
     opens: /^\d+\) (\S.*)/,
     read(at, [, title = ""], step) {
       const list = step.last(heading, at)?.body ?? "";
-      const tool = PLAYWRIGHT_TITLE.test(title) ? "playwright" : EXUNIT_TITLE.test(title) ? "exunit" : null;
+      const tool = PLAYWRIGHT_TITLE.test(title) ? "playwright" : null;
       if (!tool && !/fail|error/i.test(list)) return undefined;
       const block = at.until(END, 200);
       const titleLines = list.endsWith("failing") ? restOfMochaTitle(block) : [];
