@@ -36,6 +36,11 @@ test("a stream is refused once it passes the limit", async () => {
   await expect(extractFailures([new Uint8Array(MAX_LOG_BYTES + 1)])).rejects.toThrow("512 MiB");
 });
 
+test("a log that begins with a long progress bar keeps its line numbers", async () => {
+  const report = await extract(`${"50%\r".repeat(5000)}done\nerror: no space\n`);
+  expect(failuresOf(report)[0].excerpt.at(-1)).toMatchObject({ line: 2, text: "error: no space" });
+});
+
 test("a very long line keeps both its ends", async () => {
   const [failure] = failuresOf(await extract(`error: ${"x".repeat(3_000_000)} is too long\n`));
   expect(failure.message).toMatch(/^error: x+ … x+ is too long$/);

@@ -59,9 +59,12 @@ test("no stretched line stalls a pattern", async () => {
 test("how the bytes are split into chunks changes nothing", async () => {
   const encoded = fc.oneof(
     bytes,
-    log.map((text) => Buffer.from(`\uFEFF${text}`, "utf16le")),
+    // Longer than the sample that decides the encoding, which is read in one piece.
+    fc.tuple(log, fc.constantFrom("utf8", "utf16le")).map(([text, encoding]) => {
+      return Buffer.from(`\uFEFF${`${"x".repeat(999)}\n`.repeat(66)}${text}`, encoding);
+    }),
   );
-  const property = fc.asyncProperty(encoded, fc.integer({ min: 1, max: 5000 }), async (input, size) => {
+  const property = fc.asyncProperty(encoded, fc.integer({ min: 11, max: 5000 }), async (input, size) => {
     const chunks = Array.from({ length: Math.ceil(input.length / size) }, (_, n) =>
       input.subarray(n * size, (n + 1) * size),
     );

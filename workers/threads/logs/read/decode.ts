@@ -1,7 +1,8 @@
 import { Failure } from "../../../../src/system/failure.js";
 import { type Bytes, refuseOversize } from "./source.js";
 
-const SAMPLE_BYTES = 4096;
+/** Enough that a progress bar at the start of a log is not taken for all of it. */
+const SAMPLE_BYTES = 64 * 1024;
 const LF = 0x0a;
 const CR = 0x0d;
 const ARCHIVE = /^(?:504b0304|1f8b08)/;

@@ -113,7 +113,7 @@ export class Job {
       this.failed.pop();
       this.omittedSteps++;
     }
-    this.failed.push(step);
+    if (this.failed.push(step) < MAX_FAILED_STEPS) step.finish();
   }
 }
 

@@ -64,10 +64,17 @@ export class Step {
     return this.recognition.failures.all().length > 0;
   }
 
+  /** Reads what is left in the window, and lets go of it. */
+  finish(): void {
+    this.recogniseTo(this.window.length);
+    this.noticeTo(this.window.length, { skim: false });
+    this.window = [];
+  }
+
   /** With `guess`, a step in which nothing was recognised gets its likeliest line as a failure. */
   report({ failed, guess }: { failed: boolean; guess: boolean }): StepReport {
+    this.finish();
     const recognised = this.hasRecognisedFailures();
-    this.noticeTo(this.window.length, { skim: false });
     const output = this.clues.quotes(this.toLine, recognised);
     const guessed =
       guess && !recognised
