@@ -4,16 +4,16 @@ import { Failure, messageOf } from "../system/failure.js";
 import type { Locations } from "../system/locations.js";
 import { ensureStateDir, writeAtomically } from "../system/state-files.js";
 import { withStateLock } from "../system/state-lock.js";
-import { encodeTextFile, readTextFile, type TextFile } from "../system/text-file.js";
-
-const NEW_FILE: TextFile = { text: "", encoding: "utf-8", hasByteOrderMark: false };
+import { encodeTextFile, NEW_TEXT_FILE, readTextFile, type TextFile } from "../system/text-file.js";
 
 /** Applies `change` to the config's text, one command at a time. An empty or missing file starts as {}. */
 export function editConfig({ configFile, stateDir }: Locations, change: (text: string) => string): Promise<void> {
   ensureStateDir(stateDir);
   return withStateLock(stateDir, "config", () => {
-    const saved = readTextFile(configFile) ?? NEW_FILE;
-    saveUserFile(configFile, { ...saved, text: change(saved.text.trim() ? saved.text : "{}\n") });
+    const saved = readTextFile(configFile) ?? NEW_TEXT_FILE;
+    const before = saved.text.trim() ? saved.text : "{}\n";
+    const text = change(before);
+    if (text !== before) saveUserFile(configFile, { ...saved, text });
   });
 }
 

@@ -9,6 +9,8 @@ export interface TextFile {
   hasByteOrderMark: boolean;
 }
 
+export const NEW_TEXT_FILE: TextFile = { text: "", encoding: "utf-8", hasByteOrderMark: false };
+
 const MEBIBYTE = 1024 * 1024;
 
 /** Reads a file that a person saved, as UTF-8 or UTF-16. Undefined when it does not exist. */
