@@ -34,6 +34,13 @@ export function createProgram(): Command {
     .action(async (name) => (await import("./remove.js")).remove(locations(), name));
 
   program
+    .command("import")
+    .description("copy the MCP servers of an agent client's config file into ours")
+    .argument("<file>", "such as ~/.claude.json, .mcp.json or ~/.codex/config.toml")
+    .option("--repo <name>", "for this repository only")
+    .action(async (file, options) => (await import("./import.js")).importFile(locations(), file, options));
+
+  program
     .command("status")
     .description("show repositories, workers and hosted servers, and why anything is down")
     .option("--json", "print JSON")

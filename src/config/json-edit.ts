@@ -92,7 +92,7 @@ function indentAt(text: string, offset: number): string {
 }
 
 const indentUnit = (text: string) => /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-const newlineOf = (text: string) => /\r\n|\r|\n/.exec(text)?.[0] ?? "\n";
+export const newlineOf = (text: string) => /\r\n|\r|\n/.exec(text)?.[0] ?? "\n";
 const endOf = (node: Node) => node.offset + node.length;
-const splice = (text: string, start: number, end: number, added: string) =>
+export const splice = (text: string, start: number, end: number, added: string) =>
   text.slice(0, start) + added + text.slice(end);

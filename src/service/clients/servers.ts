@@ -1,0 +1,58 @@
+import { basename } from "node:path";
+import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { readClientFile, syntaxOf } from "./document.js";
+import { type PlainEntry, plainEntry } from "./plain-entry.js";
+import { CLIENTS, ownEntryName } from "./table.js";
+
+/** A server entry in a client's file. */
+export interface ClientServer {
+  name: string;
+  /** The folder that it is for, when Claude Code keeps it per project. */
+  project?: string;
+  /** It leads to repomux itself. */
+  isOurs: boolean;
+  /** In the shape of our config, with the client's variables still in it. */
+  entry: PlainEntry;
+  /** Its keys that our config has no counterpart for. */
+  leftOut: string[];
+}
+
+/**
+ * Every server in a file of any client, user-level or a project's. Undefined when the file does not
+ * exist; a `UsageFailure` when it cannot be parsed.
+ */
+export function readClientServers(file: string): ClientServer[] | undefined {
+  const saved = readClientFile(file);
+  if (!saved) return undefined;
+  const root = syntaxOf(file).parse(file, saved.text);
+  const perProject = Object.entries(fieldsOf(root.projects)).flatMap(([project, settings]) => {
+    const { mcpServers, disabledMcpServers: off } = fieldsOf(settings);
+    return serversIn(mcpServers).map((server) => {
+      if (Array.isArray(off) && off.includes(server.name)) server.entry.disabled = true;
+      return { ...server, project };
+    });
+  });
+  return [...serverTables(root).flatMap(serversIn), ...perProject];
+}
+
+function serverTables(root: Fields): unknown[] {
+  const keys = new Set(CLIENTS.map(({ key }) => key));
+  // "mcp" holds opencode's servers, but VS Code's "servers" and "inputs", and Gemini's options.
+  const { servers, ...mcp } = fieldsOf(root.mcp);
+  const opencode = Object.entries(mcp).filter(([, entry]) => isFields(entry) && "type" in entry);
+  return [...[...keys].map((key) => (key === "mcp" ? Object.fromEntries(opencode) : root[key])), servers];
+}
+
+function serversIn(table: unknown): ClientServer[] {
+  return Object.entries(fieldsOf(table)).map(([name, written]) => {
+    const { entry, leftOut } = plainEntry(fieldsOf(written));
+    return { name, isOurs: isOurs(name, entry), entry, leftOut };
+  });
+}
+
+function isOurs(name: string, { command = "", args = [], url }: PlainEntry): boolean {
+  if (name === ownEntryName()) return true;
+  if (url !== undefined) return name === ownEntryName(/\/mcp\/([^/]+)\/?$/.exec(url)?.[1]);
+  const runsUs = (word: string) => /^repomux(@|$)/.test(basename(word)) || word.endsWith("/dist/src/cli/main.js");
+  return args.includes("stdio") && [command, ...args].some(runsUs);
+}
