@@ -71,6 +71,7 @@ export class Fleet extends EventEmitter<FleetEvents> {
     const before = this.repos;
     const followed = [this.shared.follow(sharedPlan(settings))];
     this.settings = settings;
+    this.reportDisabledServers();
     this.repos = new Map();
     for (const [index, { name }] of settings.repos.entries()) {
       const [plan, known] = [plans[index] as WorkerPlan, before.get(name)];
@@ -118,6 +119,13 @@ export class Fleet extends EventEmitter<FleetEvents> {
     return (await Promise.all(restarts)).flat();
   }
 
+  private reportDisabledServers(): void {
+    const { repos, sharedServers } = this.settings;
+    const servers = [...sharedServers, ...repos.flatMap((repo) => repo.servers)];
+    const problems = servers.flatMap(({ name, launch }) => launch.type === "invalid" ? `Server "${name}" is disabled: ${launch.problem}` : []);
+    for (const problem of new Set(problems)) this.log.warn(problem);
+  }
+
   private follow(slot: WorkerSlot, plan: WorkerPlan): Promise<void> {
     const { repo } = slot;
     if (plan.problem && plan.problem !== slot.plan.problem)
@@ -128,7 +136,8 @@ export class Fleet extends EventEmitter<FleetEvents> {
 
   private async plan(repo: RepoSettings, { timeouts }: Settings): Promise<WorkerPlan> {
     const { name, path, github, port } = repo;
-    const { checkout, problem } = (await checkRepo(repo)) ?? this.whileDiskIsSlow(repo);
+    const { checkout, problem: pathProblem } = (await checkRepo(path)) ?? this.whileDiskIsSlow(repo);
+    const problem = repo.problem ?? pathProblem;
     const isPortTaken = !problem && port !== undefined && !(await this.canHave(port));
     return {
       env: repo.env,

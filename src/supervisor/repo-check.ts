@@ -1,10 +1,13 @@
 import { realpath, stat } from "node:fs/promises";
-import type { RepoSettings } from "../config/settings.js";
+
 import { type Checkout, nearestCheckout } from "../system/checkout.js";
 import { codeOf, messageOf } from "../system/failure.js";
 import { settlesWithin } from "../system/waiting.js";
 
-export type RepoCheck = { checkout: Checkout; problem?: undefined } | { checkout?: undefined; problem: string };
+export interface RepoCheck {
+  checkout?: Checkout;
+  problem?: string;
+}
 
 const SLOW_DISK_MS = 3000;
 
@@ -12,11 +15,7 @@ const SLOW_DISK_MS = 3000;
 const underWay = new Map<string, Promise<RepoCheck>>();
 
 /** Whether a repository's path is the top of a git checkout. Undefined while its file system does not answer. */
-export async function checkRepo({
-  path,
-  problem,
-}: Pick<RepoSettings, "path" | "problem">): Promise<RepoCheck | undefined> {
-  if (problem) return { problem };
+export async function checkRepo(path: string): Promise<RepoCheck | undefined> {
   const look = underWay.get(path) ?? inspect(path).finally(() => underWay.delete(path));
   underWay.set(path, look);
   return (await settlesWithin(SLOW_DISK_MS, look)) ? look : undefined;

@@ -19,7 +19,7 @@ export interface WorkerPlan {
   eager: boolean;
   timeouts: { start: number; idle: number; drain: number };
   settings: WorkerSettings;
-  /** The configured checkout. Absent for shared servers and for a disabled repository. */
+  /** The configured checkout. Absent for shared servers, and where the path is no checkout. */
   checkout?: Checkout;
   /** Why the repository is disabled. */
   problem?: string;

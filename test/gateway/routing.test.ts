@@ -66,7 +66,7 @@ describe("three repositories on one URL", () => {
     const calls = clients.flatMap((client, index) =>
       Array.from({ length: 5 }, async () => {
         const repo = NAMES[index % 3];
-        expect(await client.text("git_log", { repo })).toMatch(new RegExp(`^${repo}: [^]*Start ${repo}$`));
+        expect(await client.text("git_log", { repo })).toMatch(new RegExp(`^${repo}: [\\s\\S]*Start ${repo}$`));
       }),
     );
     await Promise.all(calls);

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "./processes.js";
@@ -26,4 +27,12 @@ export function gate(box) {
     cancelled: () => until(() => existsSync(`${file}.cancelled`)),
     open: () => box.write(file, ""),
   };
+}
+
+/** Environment in which `git log` waits at a gate and then runs the real git. */
+export function slowGitEnv(box, { file }) {
+  const git = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  const wait = `echo $$ >> '${file}.reached'; until [ -e '${file}' ]; do sleep 0.05; done`;
+  box.write("slow-bin/git", `#!/bin/sh\ncase " $* " in *" log "*) ${wait};; esac\nexec '${git}' "$@"\n`, 0o755);
+  return { PATH: `${box.path("slow-bin")}:${box.env.PATH}` };
 }

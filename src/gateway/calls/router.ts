@@ -78,8 +78,6 @@ export class Router {
   /** The nearest checkout around the path. A submodule or nested clone belongs to the repository around it. */
   private async locate(path: string, { pinned }: Origin): Promise<Target | undefined> {
     const slots = [...this.fleet.repos.values()];
-    // A repository that is disabled has no identity to match, but can still say what is wrong with it.
-    const disabled = slots.find(({ plan }) => !plan.checkout && `${path}/`.startsWith(`${plan.settings.repo?.path}/`));
     let nearest: string | undefined;
     for await (const { root, commonDir, isVouchedFor } of checkoutsAround(path)) {
       nearest ??= root;
@@ -90,12 +88,11 @@ export class Router {
       // Two worktrees of one repository may be configured under names, and rules, of their own.
       const exact = owners.filter(({ plan }) => plan.checkout?.root === root);
       const slot = (exact.length > 0 ? exact : owners).find(({ repo }) => pinned === undefined || repo === pinned);
-      if (disabled && `${disabled.plan.settings.repo?.path}/`.startsWith(`${root}/`)) break;
       return slot && { slot, checkout: nearest };
     }
-    return disabled && (pinned === undefined || disabled.repo === pinned)
-      ? { slot: disabled, checkout: nearest }
-      : undefined;
+    // A repository whose path is no checkout has no identity to match, but can still say what is wrong with it.
+    const broken = this.reachable({ pinned }).find(({ plan }) => !plan.checkout && `${path}/`.startsWith(`${plan.settings.repo?.path}/`));
+    return broken && { slot: broken, checkout: nearest };
   }
 
   private async configured(slot: WorkerSlot): Promise<Target> {

@@ -1,0 +1,162 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { ERAS } from "../support/clients.js";
+import { sandbox } from "../support/sandbox.js";
+import { linesOf, probe } from "../support/servers.js";
+
+const tool = (name, properties = {}, more = {}) => ({ name, inputSchema: { type: "object", properties }, ...more });
+const offering = (...tools) => probe({ tools: JSON.stringify(tools) });
+const toolsByName = async ({ sdk }) =>
+  Object.fromEntries((await sdk.listTools()).tools.map((listed) => [listed.name, listed]));
+
+test("one definition in 50 repositories is learnt from one instance, and stays listed while nothing runs", async () => {
+  const box = sandbox();
+  const starts = box.path("starts");
+  const repositories = Object.fromEntries(
+    Array.from({ length: 50 }, (_, index) => [`r${index}`, box.repo(`r${index}`, {})]),
+  );
+  const first = await box.serve({ repositories, mcpServers: { probe: probe({ starts }) }, timeouts: { idle: 0.2 } });
+  const client = await first.connect("legacy");
+  await expect.poll(() => client.toolNames()).toContain("probe__stop_reading");
+  await expect.poll(() => first.children()).toEqual([]);
+  const names = await client.toolNames();
+  await first.stop();
+
+  const second = await box.serve();
+  expect(await (await second.connect("modern")).toolNames()).toEqual(names);
+  expect([linesOf(starts).length, second.children()]).toEqual([1, []]);
+
+  await second.stop();
+  const [file] = readdirSync(join(box.stateDir, "catalog"));
+  box.write(join(box.stateDir, "catalog", file), '{"format":1,"tools"');
+  const third = await (await box.serve()).connect("modern");
+  await expect.poll(() => third.toolNames()).toEqual(names);
+});
+
+test.each(ERAS)("a first list goes out without a slow server, and a %s client hears when it arrives", async (era) => {
+  const box = sandbox();
+  const gateway = await box.serve({
+    repositories: { api: box.repo("api") },
+    mcpServers: { slow: probe({ era, "start-after": box.path("go") }) },
+  });
+  const client = await gateway.connect(era);
+  await client.listen();
+  expect(await client.toolNames()).not.toContain("slow__echo");
+  const early = client.text("slow__echo", { text: "patient" });
+  await expect.poll(() => gateway.server("api", "slow")).toMatchObject({ state: "starting" });
+  box.write("go", "");
+  expect(await early).toBe("patient");
+  await expect
+    .poll(() => client.notifications.map(({ method }) => method))
+    .toContain("notifications/tools/list_changed");
+  expect(await client.toolNames()).toContain("slow__echo");
+});
+
+test("a call to a server that never finishes starting says so before the client gives up", async () => {
+  const box = sandbox();
+  const gateway = await box.serve({
+    repositories: { api: box.repo("api") },
+    mcpServers: { stuck: probe({ "start-after": box.path("never") }) },
+  });
+  const errors = ERAS.map(async (era) => (await gateway.connect(era)).error("stuck__echo"));
+  for (const error of await Promise.all(errors)) expect(error).toMatch(/"stuck".* is still starting.*Nothing was run/);
+});
+
+test("an invalid tool or a name clash drops that tool alone, with a warning", async () => {
+  const box = sandbox();
+  const bad = [
+    { name: "no_schema" },
+    { name: "array_input", inputSchema: { type: "array" } },
+    tool("dangling", {}, { outputSchema: { type: "object", properties: { a: { $ref: "#/$defs/gone" } } } }),
+    tool("bad_pattern", {}, { outputSchema: { type: "object", properties: { a: { type: "string", pattern: "(" } } } }),
+    tool("git_status"),
+    tool("a_b"),
+  ];
+  const good = [
+    tool("a.b"),
+    tool("list", { any: true }, { outputSchema: { type: "array" } }),
+    tool("x".repeat(60)),
+    tool(`${"x".repeat(59)}y`),
+  ];
+  const gateway = await box.serve({
+    repositories: { api: box.repo("api") },
+    mcpServers: { probe: { ...offering(...good, ...bad), prefix: "" } },
+  });
+  for (const era of ERAS) {
+    const client = await gateway.connect(era);
+    await client.text("whoami");
+    const listed = await toolsByName(client);
+    expect(Object.keys(listed).slice(-4)).toEqual([
+      "a_b",
+      "list",
+      expect.stringMatching(/^x{41}_\w{6}$/),
+      expect.stringMatching(/^x{41}_\w{6}$/),
+    ]);
+    expect(listed.list.outputSchema).toEqual(era === "modern" ? { type: "array" } : undefined);
+    expect(await client.text("git_status")).toContain("on branch main");
+  }
+  expect((await gateway.status()).warnings).toEqual(
+    bad.map(({ name }) => expect.stringContaining(`"${name}" is left out`)),
+  );
+});
+
+test("tools merge by schema, name their repositories, and keep a repo parameter of their own", async () => {
+  const box = sandbox();
+  const [text, number] = [{ q: { type: "string" } }, { q: { type: "number" } }];
+  const own = tool("own", { repo: { type: "string" } });
+  const gateway = await box.serve({
+    repositories: {
+      api: { path: box.repo("api"), mcpServers: { db: offering(tool("query", text), own), lone: probe() } },
+      web: { path: box.repo("web"), mcpServers: { db: offering(tool("query", number), own) } },
+      docs: { path: box.repo("docs"), mcpServers: { db: { disabled: true } } },
+      site: box.repo("site"),
+    },
+    mcpServers: { db: offering(tool("query", text)), all: probe({}, { scope: "shared" }) },
+  });
+  const client = await gateway.connect("legacy");
+  const whoami = async (name, args) => JSON.parse(await client.text(name, args));
+  await expect
+    .poll(() => client.toolNames())
+    .toEqual(expect.arrayContaining(["web__db__query", "lone__echo", "all__echo"]));
+  await expect
+    .poll(async () => (await toolsByName(client)).db__query.description)
+    .toBe("(Only in repositories api, site.)");
+  const listed = await toolsByName(client);
+  expect(Object.keys(listed.db__own.inputSchema.properties)).toEqual(["repo", "gateway_repo"]);
+  expect(listed.all__echo.inputSchema).toEqual({ type: "object" });
+
+  expect(await whoami("db__own", { repo: "theirs", gateway_repo: "web" })).toMatchObject({
+    cwd: box.path("web"),
+    args: { repo: "theirs" },
+  });
+  expect((await whoami("web__db__query", { q: 1 })).cwd).toBe(box.path("web"));
+  expect((await whoami("lone__whoami")).cwd).toBe(box.path("api"));
+  expect((await whoami("all__whoami", { repo: "kept" })).args).toEqual({ repo: "kept" });
+  expect(await client.error("db__query", { repo: "web" })).toContain('its own is listed as "web__db__query"');
+  expect(await client.error("db__query", { repo: "docs" })).toContain("offered in repositories api, site");
+  expect((await toolsByName(await gateway.connect("modern", { repo: "web" }))).db__query).toEqual(
+    tool("db__query", number),
+  );
+});
+
+test("a worktree gets an instance of its own, and a call that names none is told where it ran", async () => {
+  const box = sandbox();
+  const api = box.repo("api");
+  const server = probe({}, { env: { ROOT: "${repo.path}/x" } });
+  const gateway = await box.serve({ repositories: { api }, mcpServers: { probe: server } });
+  const client = await gateway.connect("modern");
+  expect(await client.text("probe__echo", { text: "plain" })).toBe("plain");
+  box.git(api, "worktree", "add", box.path("tree"));
+  expect(await client.text("probe__echo", { text: "noted", repo: "api" })).toBe(
+    `noted\n[repomux: this ran in ${api}, not in one of its linked worktrees.]`,
+  );
+  const [main, tree] = await Promise.all(
+    [api, box.path("tree")].map(async (repo) => JSON.parse(await client.text("probe__whoami", { repo }))),
+  );
+  expect(tree).toMatchObject({ cwd: box.path("tree"), env: { ROOT: box.path("tree/x") } });
+  expect((await gateway.repo("api")).servers).toMatchObject([
+    { cwd: api, pid: main.pid },
+    { cwd: tree.cwd, pid: tree.pid },
+  ]);
+});

@@ -1,0 +1,181 @@
+import { rmSync } from "node:fs";
+import { beforeAll, describe, expect, test } from "vitest";
+import { ERAS } from "../support/clients.js";
+import { isAlive, until } from "../support/processes.js";
+import { sandbox, sharedSandbox } from "../support/sandbox.js";
+import { gate, linesOf, PROBE_SERVER, probe } from "../support/servers.js";
+
+const MEBIBYTE = 1024 * 1024;
+const serve = (box, mcpServers, more = {}) =>
+  box.serve({ repositories: { api: box.repo("api") }, mcpServers, ...more });
+
+test.each([
+  ["beside a healthy one", { healthy: probe() }],
+  ["alone", {}],
+])(
+  "a server that exits at start, %s, cools down through 200 requests, and reload retries it at once",
+  async (_name, others) => {
+    const box = sandbox();
+    const [starts, broken] = [box.path("starts"), box.write("broken", "")];
+    const gateway = await serve(box, { bad: probe({ starts, "fail-if": broken }), ...others });
+    const clients = await Promise.all(ERAS.map((era) => gateway.connect(era)));
+    const cause = /exited with code 3. Its last output:(\n|\\n)probe: cannot open the database/;
+    await expect
+      .poll(() => gateway.server("api", "bad"))
+      .toMatchObject({ state: "backoff", error: expect.stringMatching(cause), retryAt: expect.any(String) });
+    const startsBefore = linesOf(starts).length;
+    const requests = Array.from({ length: 100 }, async (_, index) => {
+      const client = clients[index % 2];
+      await Promise.all([client.toolNames(), client.sdk.listResources()]);
+      expect(await client.error("bad__echo")).toMatch(cause);
+      if (others.healthy) expect(await client.text("healthy__echo", { text: `${index}` })).toBe(`${index}`);
+    });
+    await Promise.all(requests);
+    expect(linesOf(starts)).toHaveLength(startsBefore);
+    expect(gateway.log()).toMatch(cause);
+
+    rmSync(broken);
+    expect((await box.cli(["reload"])).code).toBe(0);
+    await until(() => linesOf(starts).length > startsBefore);
+    expect(await clients[0].text("bad__echo", { text: "mended" })).toBe("mended");
+  },
+);
+
+describe("starting", () => {
+  const box = sharedSandbox();
+  let gateway;
+  let client;
+  beforeAll(async () => {
+    const wrapper = (name, line) => ({ command: box.write(`${name}.sh`, `#!/bin/sh\n${line}\n`, 0o755) });
+    const run = `node '${PROBE_SERVER}'`;
+    gateway = await serve(box, {
+      missing: { command: "no-such-server" },
+      plainFile: { command: box.write("plain.sh", "#!/bin/sh\n") },
+      backgrounds: wrapper("backgrounds", `${run} --stubborn & echo $! >> '${box.path("background-pids")}'`),
+      execs: wrapper("execs", `exec ${run}`),
+      waits: wrapper("waits", `${run}\ntrue`),
+      exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }),
+      silentOnProbe: probe({ "on-probe": "silence" }),
+    });
+    client = await gateway.connect("legacy");
+  });
+
+  test("a command that is not found names the PATH, in the error, the status and the log", async () => {
+    const cause = `was not found on PATH (${box.env.PATH})`;
+    expect(await client.error("missing__anything")).toContain(cause);
+    expect((await box.cli(["status"])).stdout).toContain(cause);
+    await expect.poll(() => gateway.log()).toContain(cause);
+    expect(await client.error("plainFile__anything")).toContain("is not executable");
+  });
+
+  test("a wrapper that backgrounds its server is told to use exec, and leaves no process", async () => {
+    expect(await client.error("backgrounds__echo")).toContain('start the server with "exec"');
+    const pids = linesOf(box.path("background-pids"));
+    expect(pids.length).toBeGreaterThan(0);
+    await until(() => !pids.some(isAlive));
+  });
+
+  test.each(["execs", "waits", "exitsOnProbe", "silentOnProbe"])(
+    "the server that %s works, with no failure counted",
+    async (name) => {
+      expect(await client.text(`${name}__echo`, { text: "up" })).toBe("up");
+      expect(await gateway.server("api", name)).toMatchObject({ state: "ready", restarts: 0, error: null });
+    },
+  );
+
+  test("the era is remembered, so the probe is not repeated", async () => {
+    await client.text("exitsOnProbe__whoami");
+    const before = linesOf(box.path("starts")).length;
+    await box.cli(["restart"]);
+    await client.text("exitsOnProbe__whoami");
+    expect(linesOf(box.path("starts"))).toHaveLength(before + 1);
+  });
+});
+
+test.each(ERAS)(
+  "a server killed mid-call fails that call at once for a %s client, and the next one works",
+  async (era) => {
+    const box = sandbox();
+    const slow = gate(box);
+    const gateway = await serve(box, { probe: probe({ era }) });
+    const client = await gateway.connect(era);
+    const call = client.error("probe__wait", { gate: slow.file });
+    await slow.reached();
+    process.kill((await gateway.server("api", "probe")).pid, "SIGKILL");
+    expect(await call).toMatch(/"probe".*was killed by SIGKILL.*outcome of this call is unknown/);
+    expect(await client.text("probe__echo", { text: "next" })).toBe("next");
+    expect(linesOf(`${slow.file}.reached`)).toHaveLength(1);
+    expect(await gateway.server("api", "probe")).toMatchObject({ state: "ready", restarts: 1 });
+  },
+);
+
+test("a call past its timeout is cancelled, and a server that then stays silent is replaced", async () => {
+  const box = sandbox();
+  const slow = gate(box);
+  const gateway = await serve(box, {
+    slow: probe({}, { timeouts: { call: 2 } }),
+    frozen: probe({}, { timeouts: { call: 2 } }),
+  });
+  const client = await gateway.connect("modern");
+  await expect.poll(async () => (await gateway.repo("api")).servers.map(({ state }) => state)).toContain("ready");
+  for (const name of ["slow", "frozen"]) await until(async () => !(await client.call(`${name}__whoami`)).isError);
+  const [healthy, frozen] = (await gateway.repo("api")).servers;
+  expect(await client.error("slow__wait", { gate: slow.file })).toContain("did not answer within 2 s (timeouts.call)");
+  await slow.cancelled();
+  process.kill(frozen.pid, "SIGSTOP");
+  await client.error("frozen__whoami");
+  await until(() => !isAlive(frozen.pid));
+  await until(async () => !(await client.call("frozen__whoami")).isError);
+  expect(await gateway.server("api", "slow")).toMatchObject({ pid: healthy.pid, restarts: 0 });
+});
+
+describe("stdio", () => {
+  const box = sharedSandbox();
+  let gateway;
+  let client;
+  beforeAll(async () => {
+    gateway = await serve(box, { probe: probe(), other: probe() });
+    client = await gateway.connect("legacy");
+  });
+
+  test("lines that are not JSON-RPC are logged and skipped", async () => {
+    expect(await client.text("probe__print", { stdout: 'Listening!\n\n{"level":30}\n{broken\n[]\n' })).toBe("printed");
+    await expect.poll(() => gateway.log()).toMatch(/not JSON-RPC: Listening![\s\S]*not JSON-RPC: {broken/);
+  });
+
+  test.each(ERAS)("a 2 MB request and a 30 MB result reach a %s client intact", async (era) => {
+    const { text } = await gateway.connect(era);
+    const unit = "aé語😀";
+    expect((await text("probe__echo", { text: unit.repeat(200_000) })) === unit.repeat(200_000)).toBe(true);
+    expect((await text("probe__big", { unit, count: 3_000_000 })) === unit.repeat(3_000_000)).toBe(true);
+  });
+
+  test("a message over the limit fails that call alone", async () => {
+    const slow = gate(box);
+    const running = ["probe", "other"].map((name) => client.text(`${name}__wait`, { gate: slow.file }));
+    await slow.reached(2);
+    expect(await client.error("probe__big", { unit: "x", count: 64 * MEBIBYTE })).toContain("over the limit of 64 MiB");
+    slow.open();
+    expect(await Promise.all(running)).toEqual(["done", "done"]);
+  });
+
+  test("a flood on stderr stays within the log's bounds", async () => {
+    await client.text("probe__print", { stderr: `${"noise ".repeat(100)}\n`, times: 30_000 });
+    await until(
+      async () =>
+        (await client.text("probe__print", { stderr: "after\n" })) && gateway.log().includes("lines of output dropped"),
+    );
+    expect(gateway.log().length).toBeLessThan(MEBIBYTE);
+  });
+});
+
+test("a server that stops reading its input is cut off by the write watchdog", async () => {
+  const box = sandbox();
+  const gateway = await serve(box, { probe: probe() }, { timeouts: { stalledWrite: 1 } });
+  const client = await gateway.connect("modern");
+  await client.text("probe__stop_reading");
+  expect(await client.error("probe__echo", { text: "x".repeat(4 * MEBIBYTE) })).toContain(
+    "read no input for 1 s (timeouts.stalledWrite)",
+  );
+  expect(await client.text("probe__echo", { text: "next" })).toBe("next");
+});
