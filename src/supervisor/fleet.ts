@@ -122,7 +122,9 @@ export class Fleet extends EventEmitter<FleetEvents> {
   private reportDisabledServers(): void {
     const { repos, sharedServers } = this.settings;
     const servers = [...sharedServers, ...repos.flatMap((repo) => repo.servers)];
-    const problems = servers.flatMap(({ name, launch }) => launch.type === "invalid" ? `Server "${name}" is disabled: ${launch.problem}` : []);
+    const problems = servers.flatMap(({ name, launch }) =>
+      launch.type === "invalid" ? `Server "${name}" is disabled: ${launch.problem}` : [],
+    );
     for (const problem of new Set(problems)) this.log.warn(problem);
   }
 

@@ -91,7 +91,9 @@ export class Router {
       return slot && { slot, checkout: nearest };
     }
     // A repository whose path is no checkout has no identity to match, but can still say what is wrong with it.
-    const broken = this.reachable({ pinned }).find(({ plan }) => !plan.checkout && `${path}/`.startsWith(`${plan.settings.repo?.path}/`));
+    const broken = this.reachable({ pinned }).find(
+      ({ plan }) => !plan.checkout && `${path}/`.startsWith(`${plan.settings.repo?.path}/`),
+    );
     return broken && { slot: broken, checkout: nearest };
   }
 
