@@ -61,6 +61,11 @@ export class Supervisor<C extends Child> {
     return this.runs.map((run) => run.child);
   }
 
+  /** False once it has exited or been retired. */
+  isInService(child: C): boolean {
+    return child === this.serving?.child || child === this.starting?.child;
+  }
+
   /** When the cooldown ends, in milliseconds since the epoch. */
   get retryAt(): number | undefined {
     return this.cooldown?.retryAt;

@@ -58,7 +58,12 @@ export async function greet(peer: Peer, remembered: Era | undefined, hasRoots: b
   }
   // Silent, or only slow to start: then it answers the probe first, but has seen `initialize` too.
   const fallback = initialize(peer, hasRoots);
-  if (await Promise.race([probe, fallback.then(() => undefined)])) throw new StartOver("modern", "answered late");
+  const fallbackSettled = fallback.then(
+    () => undefined,
+    // A 2026 server refuses it, perhaps before it has answered the probe.
+    () => settlesWithin(PROBE_SILENCE_MS, probe).then(() => undefined),
+  );
+  if (await Promise.race([probe, fallbackSettled])) throw new StartOver("modern", "answered the probe late");
   return fallback;
 }
 

@@ -87,7 +87,7 @@ export class Instance {
         if (error instanceof RpcFailure || error === cancellation.reason || !(error instanceof Failure)) throw error;
         const cause = `${this.label} ${error.message}`;
         if (!(error instanceof NotDelivered)) throw outcomeUnknown(cause);
-        const isReplaced = lease.child.isEnding || lease.child !== this.supervisor.current;
+        const isReplaced = lease.child.isEnding || !this.supervisor.isInService(lease.child);
         if (attempt > MOST_DELIVERY_ATTEMPTS || !isReplaced) throw nothingWasRun(cause);
       } finally {
         lease.release();
@@ -126,7 +126,7 @@ export class Instance {
       },
       onResourceChange: (notification) => tellMaster({ type: "notification", server: id, checkout, notification }),
       onStale: (cause) => {
-        if (supervisor.current !== connection) return;
+        if (!supervisor.isInService(connection)) return;
         // One that cannot even finish starting would otherwise be reconnected without end.
         if (supervisor.state !== "ready") return connection.stop(cause);
         supervisor.retire(cause);
