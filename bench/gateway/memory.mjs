@@ -1,0 +1,101 @@
+import { connect } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { BenchClient } from "./client.mjs";
+import { gitStatus } from "./speed.mjs";
+import { MCP_PROXY, repomux, withLaunched } from "./subjects.mjs";
+
+/** V8 gives start-up garbage back some seconds after a process falls quiet. */
+const SETTLE_MS = 12_000;
+const STREAMS = 1000;
+const UNREAD_RESULTS = 40;
+/** The default `timeouts.stalledWrite`, and time for the memory to return. */
+const UNREAD_MS = 120_000 + 40_000;
+
+const total = (launched) => launched.processes().reduce((sum, { megabytes }) => sum + megabytes, 0);
+
+/** Memory does not depend on what else runs, so these go side by side. supergateway is left out: it starts a server per client. */
+export async function measureMemory(home, report) {
+  const hundred = repomux(home, 100);
+  // The first run learns the server; an idle one has no need to start it.
+  await withLaunched(hundred, home, async (launched) => {
+    const client = await BenchClient.open(launched, "legacy");
+    await client.request("tools/list");
+    await client.close();
+  });
+  const idle = [hundred, MCP_PROXY].map((subject) =>
+    withLaunched(subject, home, async (launched) => {
+      await sleep(SETTLE_MS);
+      report.add(
+        "Idle gateway process (repomux: 100 repositories), MB",
+        subject.name,
+        launched.processes()[0].megabytes,
+      );
+    }),
+  );
+  const worker = withLaunched(repomux(home, 1, { hostsEcho: false }), home, async (launched) => {
+    const client = await BenchClient.open(launched, "legacy");
+    await gitStatus(client);
+    await sleep(SETTLE_MS);
+    report.add("Idle worker after a git call, MB", "repomux", launched.processes()[1].megabytes);
+    await client.close();
+  });
+  await Promise.all([...idle, worker]);
+  for (const measure of [openStreams, unreadResults]) {
+    await Promise.all(
+      [repomux(home), MCP_PROXY].map((subject) => withLaunched(subject, home, (launched) => measure(launched, report))),
+    );
+  }
+}
+
+async function warmedUp(launched) {
+  const client = await BenchClient.open(launched, "legacy");
+  await client.echo("warm");
+  await sleep(SETTLE_MS);
+  return { client, megabytes: total(launched), processes: launched.processes().length };
+}
+
+async function openStreams(launched, report) {
+  const before = await warmedUp(launched);
+  const clients = [before.client];
+  for (let count = 0; count < STREAMS; count++) {
+    clients.push(await BenchClient.open(launched, "legacy"));
+    await clients.at(-1).openStream();
+  }
+  await sleep(SETTLE_MS);
+  report.add("1,000 open streams: more MB", launched.name, total(launched) - before.megabytes);
+  report.add("1,000 open streams: more processes", launched.name, launched.processes().length - before.processes);
+  await Promise.all(clients.map((client) => client.close()));
+}
+
+async function unreadResults(launched, report) {
+  const before = await warmedUp(launched);
+  const stalled = await BenchClient.open(launched, "legacy");
+  const sockets = Array.from({ length: UNREAD_RESULTS }, () => {
+    const { headers, body } = stalled.prepare("tools/call", {
+      name: "echo",
+      arguments: { text: "0123456789", times: 500_000 },
+    });
+    const lines = Object.entries({ ...headers, host: "127.0.0.1", "content-length": body.length }).map(
+      ([name, value]) => `${name}: ${value}\r\n`,
+    );
+    const socket = connect(launched.port, "127.0.0.1")
+      .pause()
+      .on("error", () => {});
+    socket.write(`POST /mcp HTTP/1.1\r\n${lines.join("")}\r\n${body}`);
+    return socket;
+  });
+  let peak = 0;
+  for (const end = performance.now() + UNREAD_MS; performance.now() < end; await sleep(5000)) {
+    // Throws if another client is not served meanwhile.
+    await before.client.echo("meanwhile");
+    peak = Math.max(peak, total(launched));
+  }
+  const add = (measure, sample) => report.add(`40 unread results of 5 MB: ${measure}`, launched.name, sample);
+  add("more MB at the peak", peak - before.megabytes);
+  add("more MB after 160 s", total(launched) - before.megabytes);
+  for (const socket of sockets) socket.resume();
+  await sleep(3000);
+  add("connections cut off", sockets.filter((socket) => socket.destroyed && socket.bytesRead < 5e6).length);
+  for (const socket of sockets) socket.destroy();
+  await Promise.all([before.client.close(), stalled.close()]);
+}

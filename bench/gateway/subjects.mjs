@@ -1,0 +1,144 @@
+// How each gateway is started: with its default settings, a token where it has one, and its logs on.
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, openSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import getPort from "get-port";
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const ECHO = [process.execPath, here("echo-server.mjs")];
+const TOKEN = "a-token-for-the-benchmark";
+
+/** `home` keeps the state between launches, as a real installation does. */
+export function repomux(home, repoCount = 1, { hostsEcho = true } = {}) {
+  const paths = Array.from({ length: repoCount }, (_, index) => join(home, `repo-${index}`));
+  for (const path of paths) execFileSync("git", ["init", "--quiet", path], { stdio: "ignore" });
+  const folder = join(home, `gateway-${repoCount}-${hostsEcho}`);
+  mkdirSync(folder, { recursive: true });
+  const config = {
+    repositories: Object.fromEntries(paths.map((path, index) => [`repo-${index}`, path])),
+    mcpServers: hostsEcho ? { echo: { command: ECHO[0], args: ECHO.slice(1), prefix: "" } } : {},
+  };
+  writeFileSync(join(folder, "config.json"), JSON.stringify(config));
+  return {
+    name: "repomux",
+    eras: ["legacy", "modern"],
+    headers: { authorization: `Bearer ${TOKEN}` },
+    env: {
+      REPOMUX_CONFIG: join(folder, "config.json"),
+      REPOMUX_STATE_DIR: join(folder, "state"),
+      REPOMUX_TOKEN: TOKEN,
+    },
+    args: (port) => [here("../../dist/src/cli/main.js"), "serve", "--port", port],
+  };
+}
+
+export const MCP_PROXY = {
+  name: "mcp-proxy",
+  eras: ["legacy", "modern"],
+  headers: { "x-api-key": TOKEN },
+  args: (port) => [
+    here("node_modules/.bin/mcp-proxy"),
+    "--host",
+    "127.0.0.1",
+    "--port",
+    port,
+    "--apiKey",
+    TOKEN,
+    "--",
+    ...ECHO,
+  ],
+};
+
+/** It has no option for the address to bind, so it runs only where loopback is all there is. */
+export const SUPERGATEWAY = {
+  name: "supergateway",
+  eras: ["legacy"],
+  args: (port) => [
+    here("node_modules/.bin/supergateway"),
+    ...[
+      "--stdio",
+      ECHO.map((part) => `'${part}'`).join(" "),
+      "--outputTransport",
+      "streamableHttp",
+      "--stateful",
+      "--port",
+      port,
+    ],
+  ],
+};
+
+export const FLOOR = { name: "floor", eras: ["legacy", "modern"], args: (port) => [here("floor.mjs"), port, ...ECHO] };
+
+const running = new Set();
+process.on("exit", () => {
+  for (const pid of running) killTree(pid);
+});
+
+/** Resolves when the subject's port takes connections. */
+export async function launch(subject, home) {
+  const port = await getPort({ host: "127.0.0.1" });
+  const log = openSync(join(home, `${subject.name}.log`), "w");
+  const launchedAt = performance.now();
+  const child = spawn(process.execPath, subject.args(String(port)), {
+    env: { PATH: process.env.PATH, HOME: home, ...subject.env },
+    stdio: ["pipe", log, log],
+  });
+  running.add(child.pid);
+  while (!(await accepts(port))) {
+    if (child.exitCode !== null) throw new Error(`${subject.name} exited with code ${child.exitCode}`);
+    await sleep(5);
+  }
+  const stop = async () => {
+    const tree = processTree(child.pid);
+    child.kill();
+    await Promise.race([once(child, "exit"), sleep(5000, undefined, { ref: false })]);
+    killTree(child.pid, tree);
+    running.delete(child.pid);
+  };
+  return { ...subject, port, launchedAt, stop, processes: () => processTree(child.pid) };
+}
+
+/** Runs `work` on a subject of its own. */
+export async function withLaunched(subject, home, work) {
+  const launched = await launch(subject, home);
+  try {
+    return await work(launched);
+  } finally {
+    await launched.stop();
+  }
+}
+
+/** The process and its descendants, with each one's resident memory in MB. */
+function processTree(root) {
+  const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,rss="], { encoding: "utf8" })
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/).map(Number));
+  const tree = rows.filter(([pid]) => pid === root);
+  for (const [parent] of tree) tree.push(...rows.filter(([, ppid]) => ppid === parent));
+  return tree.map(([pid, , kibibytes]) => ({ pid, megabytes: (kibibytes * 1024) / 1e6 }));
+}
+
+function killTree(root, tree = processTree(root)) {
+  for (const { pid } of tree) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch {
+      // It has exited.
+    }
+  }
+}
+
+function accepts(port) {
+  const socket = connect(port, "127.0.0.1");
+  return once(socket, "connect")
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => socket.destroy());
+}
