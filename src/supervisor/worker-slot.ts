@@ -93,9 +93,10 @@ export class WorkerSlot {
     }
     const cause = "was replaced, since its settings changed";
     if (isReplaced) supervisor.retire(cause);
+    const inService = supervisor.children.filter((worker) => supervisor.isInService(worker));
     const outcome = isReplaced
       ? supervisor.replace(cause)
-      : Promise.all([supervisor.clearCooldown(), supervisor.current?.configure()]);
+      : Promise.all([supervisor.clearCooldown(), ...inService.map((worker) => worker.configure())]);
     supervisor.review();
     await outcome;
   }

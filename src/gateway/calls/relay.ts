@@ -108,11 +108,11 @@ export class Relay {
         };
 
       // An older client would take this result for an empty success, so the rounds are run for it here.
+      const stopWatching = held.child.gone.onCancel(({ message }) => cancellation.cancel(outcomeUnknown(message)));
       try {
         const questions = fieldsOf(reply.result.inputRequests);
         if (Object.keys(questions).length === 0) await cancellation.race(sleep(PAUSE_WITHOUT_QUESTIONS_MS));
-        const workerGone = held.child.exited.then((cause) => Promise.reject(outcomeUnknown(`${slot.label} ${cause}`)));
-        const { responses, refusals } = await cancellation.race(Promise.race([caller.ask(questions), workerGone]));
+        const { responses, refusals } = await cancellation.race(caller.ask(questions));
         Object.assign(request, {
           params: { ...params, inputResponses: responses, requestState },
           refusals,
@@ -121,6 +121,8 @@ export class Relay {
       } catch (error) {
         abandon(held, requestState);
         throw error;
+      } finally {
+        stopWatching();
       }
     }
   }

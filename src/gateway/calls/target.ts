@@ -21,7 +21,8 @@ export interface ServerTarget extends Target {
 
 /** The instance of `server` that serves a checkout: the checkout's own, or the shared one. */
 export function serverTarget(fleet: Fleet, server: ServerSpec, place: Target | undefined): ServerTarget {
-  return server.scope === "shared" || !place ? { slot: fleet.shared, server } : { ...place, server };
+  if (server.scope === "shared" || !place) return { slot: fleet.shared, server };
+  return { slot: place.slot, checkout: place.checkout, isFallback: place.isFallback, server };
 }
 
 export function instanceKey({
