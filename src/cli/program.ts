@@ -71,6 +71,12 @@ export function createProgram(): Command {
     .action(async (repo, options) => (await import("./logs.js")).logs(locations(), repo, options));
 
   program
+    .command("dashboard")
+    .description("open the dashboard in a browser, signed in")
+    .option("--print", "print a one-time link instead")
+    .action(async (options) => (await import("./dashboard.js")).dashboard(locations(), options));
+
+  program
     .command("tools")
     .description("list the tools that agents see")
     .option("--repo <repo>", "only those of this repository")

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { loadSettings } from "../config/load.js";
+import { addDashboard } from "../dashboard/dashboard.js";
 import { Gateway } from "../gateway/gateway.js";
 import { nearestCheckout } from "../system/checkout.js";
 import { UsageFailure } from "../system/failure.js";
@@ -13,6 +14,7 @@ export async function serve(locations: Locations, paths: string[], { port }: { p
   const overrides = { paths: await servedPaths(locations, paths), port };
   const settings = loadSettings(locations.configFile, overrides);
   const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
+  addDashboard(gateway, locations.stateDir);
   await gateway.start();
   print(welcome(gateway));
 }
@@ -39,6 +41,7 @@ function welcome({ fleet, url }: Gateway): string {
     `Point an MCP client at that URL${needsToken ? ', with the header "Authorization: Bearer TOKEN".' : "."}`,
     ...(needsToken ? [`  ${command} token             prints the token`] : []),
     `  ${command} call list_repos   tries a tool from the terminal`,
+    `  ${command} dashboard         shows it all in a browser`,
     "",
   ].join("\n");
 }

@@ -62,7 +62,7 @@ export class Gateway implements Front {
   private constructor(
     { settings, overrides, stateDir }: GatewayOptions,
     readonly record: RunRecord,
-    token: string,
+    readonly token: string,
     signingKey: string,
   ) {
     const { redactor, tracker } = this;

@@ -1,0 +1,41 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { SignInLink } from "../dashboard/page-api.js";
+import type { Locations } from "../system/locations.js";
+import { callApi, findGateway } from "./gateway-api.js";
+import { print, printNote } from "./terminal.js";
+
+/** An opener that fails does so at once. One that is still running by then is the browser itself. */
+const OPENER_FAILS_WITHIN_MS = 3000;
+
+export async function dashboard(locations: Locations, options: { print?: boolean }): Promise<void> {
+  const gateway = await findGateway(locations);
+  const { code, minutes } = await callApi<SignInLink>(gateway, "/api/dashboard/link", {});
+  // A fragment is sent to no server, so it reaches no proxy's log.
+  const link = `${gateway.url}/${code ? `#code=${code}` : ""}`;
+  if (!options.print) {
+    if (await openInBrowser(link)) return print(`Opened ${gateway.url}/ in your browser.`);
+    printNote("Could not open a browser here. Open this link in one:");
+  }
+  print(link);
+  if (code) printNote(`The link signs in one browser, within ${minutes} minutes.`);
+}
+
+async function openInBrowser(link: string): Promise<boolean> {
+  const { BROWSER, DISPLAY, WAYLAND_DISPLAY } = process.env;
+  // Without a display, xdg-open would start a text browser, which cannot run the page.
+  const opener = BROWSER || (process.platform === "darwin" ? "open" : (DISPLAY || WAYLAND_DISPLAY) && "xdg-open");
+  if (!opener) return false;
+  const child = spawn(opener, [link], { stdio: "ignore", detached: true });
+  const done = new AbortController();
+  try {
+    const [code] = await Promise.race([once(child, "exit"), sleep(OPENER_FAILS_WITHIN_MS, [0], done)]);
+    return code === 0;
+  } catch {
+    return false;
+  } finally {
+    done.abort();
+    child.unref();
+  }
+}

@@ -1,0 +1,44 @@
+import type { FastifyError, FastifyRequest } from "fastify";
+import type { Gateway } from "../gateway/gateway.js";
+import { refusal } from "../protocol/errors.js";
+import { Activity } from "./activity.js";
+import type { PageApi } from "./page-api.js";
+
+/** A body is parsed before the session is checked, so a stranger must not be able to send a large one. */
+const MOST_BODY_BYTES = 4096;
+
+/**
+ * Adds the page, its API and /metrics. Calls are counted from the start; all else is loaded when first asked for,
+ * so a gateway that nobody looks at pays nothing for it.
+ */
+export function addDashboard(gateway: Gateway, stateDir: string): void {
+  const { app, tracker } = gateway;
+  const activity = new Activity();
+  tracker.on("call", (report) => activity.record(report));
+
+  app.get("/metrics", async (_request, reply) => (await import("./metrics.js")).sendMetrics(reply, gateway, activity));
+
+  // The page's files hold no data, and its API takes a browser's session in place of the token.
+  const withoutToken = { config: { isPublic: true }, bodyLimit: MOST_BODY_BYTES, errorHandler: nameOwnLimit };
+  app.get("/", withoutToken, async (_request, reply) => (await import("./files.js")).sendFile(reply, "index.html"));
+  app.get<{ Params: { file: string } }>("/dashboard/:file", withoutToken, async ({ params }, reply) =>
+    (await import("./files.js")).sendFile(reply, params.file),
+  );
+
+  let loaded: Promise<PageApi> | undefined;
+  const api = () => {
+    loaded ??= import("./page-api.js").then(({ PageApi }) => new PageApi(gateway, activity, stateDir));
+    return loaded;
+  };
+  const handler = (action: keyof PageApi) => async (request: FastifyRequest) => (await api())[action](request);
+  app.post("/api/dashboard/link", handler("link"));
+  app.post("/api/dashboard/sign-in", withoutToken, handler("signIn"));
+  app.post("/api/dashboard/sign-out", withoutToken, handler("signOut"));
+  app.post("/api/dashboard/snapshot", withoutToken, handler("snapshot"));
+  app.post("/api/dashboard/reload", withoutToken, handler("reload"));
+  app.post("/api/dashboard/restart", withoutToken, handler("restart"));
+}
+
+function nameOwnLimit(error: FastifyError): never {
+  throw error.statusCode === 413 ? refusal(413, "The request body is over the dashboard's limit of 4 KiB.") : error;
+}

@@ -1,0 +1,128 @@
+import type { Gateway } from "../gateway/gateway.js";
+import { gatewayStatus } from "../gateway/status.js";
+import { type GatewayStatus, type HostedStatus, needsRestartNotice, type WorkerStatus } from "../protocol/status.js";
+import type { Activity } from "./activity.js";
+import { type GroupMemory, measureMemory } from "./group-memory.js";
+import { LogTail } from "./log-tail.js";
+import type { ClientView, LogCursor, LogLine, Notice, ProcessView, Snapshot, WorkerView } from "./snapshot.js";
+import { withTilde } from "./tilde.js";
+
+const MEASURE_EVERY_MS = 3000;
+const SHOWN_CALLS = 50;
+const SHOWN_CLIENTS = 100;
+
+/** Gathers what the page shows. It has no timer, so it works only while a page is asking. */
+export class Observer {
+  private readonly tail: LogTail;
+  private readonly startedAt: number;
+  private memory: GroupMemory = new Map();
+  private nextMeasureAt = 0;
+
+  constructor(
+    private readonly gateway: Gateway,
+    private readonly activity: Activity,
+    stateDir: string,
+  ) {
+    this.tail = new LogTail(stateDir);
+    this.startedAt = Date.parse(gateway.record.since);
+  }
+
+  async snapshot(cursor: LogCursor): Promise<Snapshot> {
+    const { gateway, activity, startedAt } = this;
+    const log = await this.tail.linesAfter(cursor.startedAt === startedAt ? cursor.id : 0);
+    const status = gatewayStatus(gateway);
+    const { version, pid, state, url, config, repos, sharedWorker, sharedServers } = status;
+    const now = Date.now();
+    void this.refreshMemory(status);
+    const workers = repos.map((repo) => this.worker(repo.name, repo.path, repo, repo.servers));
+    if (sharedServers.length > 0) workers.push(this.worker(undefined, null, sharedWorker, sharedServers));
+    return {
+      now,
+      version,
+      pid,
+      state,
+      url,
+      startedAt,
+      memory: process.memoryUsage.rss(),
+      hasSignIn: gateway.fleet.settings.auth === "token",
+      configFile: withTilde(config.file),
+      notices: notices(status),
+      workers,
+      runningCalls: gateway.tracker.running.size,
+      traffic: activity.traffic(now),
+      calls: activity.calls.newestFirst().slice(0, SHOWN_CALLS),
+      failedCalls: activity.failedCalls.newestFirst().slice(0, SHOWN_CALLS),
+      clients: this.clients(),
+      unnamedStreams: gateway.modern.streamCount,
+      log,
+    };
+  }
+
+  /** The page gets the last figures at once, and these with a later snapshot. */
+  private async refreshMemory(status: GatewayStatus): Promise<void> {
+    if (performance.now() < this.nextMeasureAt) return;
+    this.nextMeasureAt = Number.POSITIVE_INFINITY;
+    this.memory = await measureMemory(status);
+    this.nextMeasureAt = performance.now() + MEASURE_EVERY_MS;
+  }
+
+  private worker(
+    repo: string | undefined,
+    path: string | null,
+    status: WorkerStatus,
+    servers: HostedStatus[],
+  ): WorkerView {
+    return {
+      ...this.process(repo ?? "Shared servers", path, status, this.tail.lastProblem(repo, undefined)),
+      repo: repo ?? null,
+      inFlight: status.inFlight,
+      servers: servers.map((server) => {
+        // A repository's shared server is listed as "repository/server", and logged without the repository.
+        const problem = this.tail.lastProblem(repo, server.name.replace(/^.*\//, ""));
+        // Only an instance in a worktree needs its path to tell it apart.
+        return this.process(server.name, server.cwd === path ? null : server.cwd, server, problem);
+      }),
+    };
+  }
+
+  private process(
+    name: string,
+    path: string | null,
+    { state, pid, restarts, error, retryAt }: WorkerStatus | HostedStatus,
+    problem: LogLine | undefined,
+  ): ProcessView {
+    return {
+      name,
+      path: path && withTilde(path),
+      state,
+      pid,
+      restarts,
+      memory: this.memory.get(pid ?? 0) ?? null,
+      error: error && withTilde(error),
+      lastProblem: problem && problem.time >= this.startedAt ? problem : null,
+      retryAt: retryAt ? Date.parse(retryAt) : null,
+    };
+  }
+
+  private clients(): ClientView[] {
+    const clients = new Map([...this.activity.clients].map(([name, client]) => [name, { ...client }]));
+    for (const { claims, streams } of this.gateway.legacy.sessions) {
+      if (streams.length === 0) continue;
+      const name = claims.clientName;
+      const client = clients.get(name) ?? { name, streams: 0, calls: 0, errors: 0, lastCallAt: null };
+      client.streams += streams.length;
+      clients.set(name, client);
+    }
+    return [...clients.values()].slice(0, SHOWN_CLIENTS).sort((a, b) => a.name.localeCompare(b.name));
+  }
+}
+
+function notices({ config, warnings, lastCrash, since }: GatewayStatus): Notice[] {
+  const all: Notice[] = [];
+  if (config.error) all.push({ level: "error", title: "The config on disk is not in force", detail: config.error });
+  if (lastCrash?.noticedAt === since)
+    all.push({ level: "warning", title: "The previous run did not end cleanly", detail: lastCrash.cause });
+  for (const detail of [...config.needsRestart.map(needsRestartNotice), ...warnings])
+    all.push({ level: "warning", title: "Warning", detail });
+  return all;
+}

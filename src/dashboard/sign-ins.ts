@@ -1,0 +1,99 @@
+import { createHmac } from "node:crypto";
+import { join } from "node:path";
+import { refusal } from "../protocol/errors.js";
+import { newSecret } from "../system/credentials.js";
+import { messageOf } from "../system/failure.js";
+import type { Logger } from "../system/log.js";
+import { StateFile } from "../system/state-files.js";
+
+export const LINK_MINUTES = 5;
+const SESSION_MS = 30 * 24 * 3600_000;
+const MOST_KEPT = 50;
+
+interface Grant {
+  /** Of its secret, which only the link or the browser has. */
+  digest: string;
+  expiresAt: number;
+}
+
+interface Link extends Grant {
+  /** The digest of the session that it was spent on. */
+  spentOn?: string;
+}
+
+/** One-time links, and the browser sessions that they are traded for. Sessions outlive a restart; links do not. */
+export class SignIns {
+  private readonly file: StateFile<{ sessions: Grant[] }>;
+  private sessions: Grant[];
+  private links: Link[] = [];
+
+  constructor(
+    stateDir: string,
+    private readonly token: string,
+    private readonly log: Pick<Logger, "warn">,
+  ) {
+    this.file = new StateFile(join(stateDir, "dashboard.json"), 1);
+    const stored = this.file.read()?.sessions;
+    this.sessions = Array.isArray(stored) ? stored.filter((session) => typeof session?.digest === "string") : [];
+  }
+
+  newCode(): string {
+    const code = newSecret();
+    this.links = stillGood([...this.links, this.grant(code, LINK_MINUTES * 60_000)]);
+    return code;
+  }
+
+  /** Returns a session. `held` is the one that the browser had, which it gives up. */
+  redeem(code: string, held: string): string {
+    const link = this.find(this.links, code);
+    const fix = 'Run "repomux dashboard" for a new one.';
+    if (!link) throw refusal(401, `This sign-in link has expired. ${fix}`);
+    if (link.spentOn === this.digestOf(held)) return held;
+    if (link.spentOn) {
+      // Someone may have seen the link and got there first, so neither keeps access.
+      this.end(link.spentOn);
+      throw refusal(401, `This sign-in link was already used, and whoever used it is now signed out. ${fix}`);
+    }
+    const session = newSecret();
+    const grant = this.grant(session, SESSION_MS);
+    link.spentOn = grant.digest;
+    this.sessions.push(grant);
+    this.signOut(held);
+    return session;
+  }
+
+  isSignedIn(session: string): boolean {
+    return this.find(this.sessions, session) !== undefined;
+  }
+
+  signOut(session: string): void {
+    this.end(this.digestOf(session));
+  }
+
+  private end(digest: string): void {
+    this.sessions = stillGood(this.sessions.filter((session) => session.digest !== digest));
+    try {
+      this.file.write({ sessions: this.sessions });
+    } catch (error) {
+      this.log.warn(`Dashboard sign-ins and sign-outs will not outlast a restart: ${messageOf(error)}`);
+    }
+  }
+
+  private grant(secret: string, lifeMs: number): Grant {
+    return { digest: this.digestOf(secret), expiresAt: Date.now() + lifeMs };
+  }
+
+  private find<G extends Grant>(grants: G[], secret: string): G | undefined {
+    const wanted = this.digestOf(secret);
+    return stillGood(grants).find(({ digest }) => digest === wanted);
+  }
+
+  /** Keyed with the access token, so that changing the token signs every browser out. */
+  private digestOf(secret: string): string {
+    return createHmac("sha256", this.token).update(`dashboard:${secret}`).digest("base64url");
+  }
+}
+
+function stillGood<G extends Grant>(grants: G[]): G[] {
+  return grants.filter(({ expiresAt }) => expiresAt > Date.now()).slice(-MOST_KEPT);
+}

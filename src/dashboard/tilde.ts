@@ -1,0 +1,9 @@
+import { homedir } from "node:os";
+import { escapeRegExp } from "../system/redactor.js";
+
+const HOME = new RegExp(`(?<![^\\s"'(=])${escapeRegExp(homedir())}/`, "g");
+
+/** Shortens the paths in a text that start at the home directory. */
+export function withTilde(text: string): string {
+  return text.replace(HOME, "~/");
+}

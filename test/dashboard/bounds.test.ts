@@ -1,0 +1,78 @@
+import { appendFileSync, renameSync } from "node:fs";
+import { expect, test } from "vitest";
+import { Activity } from "../../src/dashboard/activity.js";
+import { LogTail } from "../../src/dashboard/log-tail.js";
+import { LogReader } from "../../src/system/log-reader.js";
+import { sandbox } from "../support/sandbox.js";
+
+const NOW = 1_700_000_000_000;
+const call = (fields = {}) => ({ repo: "api", method: "tools/call", client: "agent", outcome: "ok", ms: 1, ...fields });
+const records = (from, to) =>
+  Array.from({ length: to - from }, (_, index) => {
+    const msg = String(from + index).padStart(50, "0");
+    return `${JSON.stringify({ level: "info", time: NOW, msg })}\n`;
+  }).join("");
+
+test("any number of tools and clients fills only bounded tables, and every call is still counted", () => {
+  const activity = new Activity();
+  for (let index = 0; index < 5000; index++) {
+    activity.record(call({ name: `tool${index}`, client: `client${index}`, outcome: "error" }), NOW + index);
+    activity.record(call({ client: "regular" }), NOW + index);
+  }
+  const series = [...activity.series.values()];
+  expect(series).toHaveLength(1001);
+  expect(series.reduce((sum, { outcomes }) => sum + outcomes.error, 0)).toBe(5000);
+  expect([activity.clients.size, activity.clients.get("regular").calls]).toEqual([50, 5000]);
+  const names = activity.failedCalls.newestFirst().map(({ name }) => name);
+  expect([names.length, names[0], names.at(-1)]).toEqual([200, "tool4999", "tool4800"]);
+});
+
+test("the chart has each call in its step, until it is ten minutes old", () => {
+  const activity = new Activity();
+  activity.record(call(), NOW);
+  activity.record(call({ outcome: "error" }), NOW + 4999);
+  activity.record(call({ outcome: "cancelled" }), NOW + 10_000);
+  expect(activity.traffic(NOW + 10_000).steps.slice(-3)).toEqual([
+    { calls: 2, errors: 1 },
+    { calls: 0, errors: 0 },
+    { calls: 1, errors: 0 },
+  ]);
+  const busySteps = (now) => activity.traffic(now).steps.flatMap(({ calls }, index) => (calls > 0 ? index : []));
+  expect([busySteps(NOW + 595_000), busySteps(NOW + 600_000), busySteps(NOW + 1_200_000)]).toEqual([[0, 2], [1], []]);
+});
+
+test("latency is that of the latest calls, and a bucket includes its bound", () => {
+  const activity = new Activity();
+  expect(activity.traffic(NOW).latency).toBeNull();
+  activity.record(call({ ms: 999_999 }), NOW);
+  for (let ms = 200; ms > 0; ms--) activity.record(call({ ms }), NOW);
+  expect(activity.traffic(NOW).latency).toEqual({ median: 100, p95: 190, sampled: 200 });
+  expect([...activity.series.values()][0].buckets).toEqual([5, 5, 15, 25, 50, 100, 0, 0, 0, 0, 0, 0, 1]);
+});
+
+test("the log reader skips to the newest bytes across a rotation, and does not return to what it skipped", async () => {
+  const box = sandbox();
+  box.write("logs/repomux.log.2", records(0, 10));
+  box.write("logs/repomux.log.1", records(10, 20));
+  box.write("logs/repomux.log", records(20, 22));
+  const reader = new LogReader(box.home);
+  const read = async (mostBytes = undefined) => {
+    const numbers = [];
+    for await (const { msg } of reader.readNew(mostBytes)) numbers.push(Number(msg));
+    return numbers;
+  };
+  expect(await read(records(0, 4).length + 30)).toEqual([18, 19, 20, 21]);
+  expect(await read()).toEqual([]);
+});
+
+test("the tail keeps the last 500 lines, and follows a rotation", async () => {
+  const box = sandbox();
+  const file = box.write("logs/repomux.log", records(0, 2000));
+  const tail = new LogTail(box.home);
+  const [first, atOnce] = await Promise.all([tail.linesAfter(0), tail.linesAfter(0)]);
+  expect([first.length, Number(first[0].text), atOnce]).toEqual([500, 1500, first]);
+  appendFileSync(file, records(2000, 2001));
+  renameSync(file, `${file}.1`);
+  box.write(file, records(2001, 2002));
+  expect((await tail.linesAfter(first.at(-1).id)).map(({ text }) => Number(text))).toEqual([2000, 2001]);
+});

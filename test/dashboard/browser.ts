@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+
+const OFFLINE_FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+/**
+ * One Chromium for the file. Returns a function that opens a page in a profile of its own.
+ * A script error or a request to another origin fails the test.
+ */
+export function useBrowser() {
+  let browser;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: findChromium(), args: OFFLINE_FLAGS });
+  });
+  afterAll(() => browser?.close());
+
+  return async (url, options = {}) => {
+    const context = await browser.newContext(options);
+    context.setDefaultTimeout(45_000);
+    const page = await context.newPage();
+    const faults = [];
+    page.on("pageerror", (error) => faults.push(error));
+    page.on(
+      "console",
+      (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+    );
+    page.on(
+      "request",
+      (request) => new URL(request.url()).origin !== new URL(url).origin && faults.push(request.url()),
+    );
+    onTestFinished(async () => {
+      await context.close();
+      expect(faults).toEqual([]);
+    });
+    await page.goto(url);
+    return page;
+  };
+}
+
+function findChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  const candidates = folders.flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)));
+  const found = candidates.find((path) => existsSync(path));
+  if (!found) throw new Error('These tests need "chromium" on PATH. On Debian: apt-get install chromium');
+  return found;
+}
