@@ -3,6 +3,7 @@ import type { Node } from "jsonc-parser";
 import { UsageFailure } from "../system/failure.js";
 import { JsonSource } from "./source.js";
 
+const BLANK = /\s*/y;
 const TRIVIA = /(?:\s|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)*/y;
 const REST_OF_LINE = /(?:[ \t]|\/\*[\s\S]*?\*\/)*(?:\/\/[^\r\n]*)?/y;
 
@@ -31,7 +32,10 @@ export function removeJsonKey(file: string, text: string, path: string[]): strin
   const comma = ownComma ?? (previous && commaAfter(text, previous));
   const withoutOwnComma = ownComma === undefined ? text : splice(text, ownComma, ownComma + 1, "");
   const removed = removeSpan(withoutOwnComma, property.offset, endOf(property), ownComma !== undefined);
-  return ownComma === undefined && comma !== undefined ? splice(removed, comma, comma + 1, "") : removed;
+  if (previous) return ownComma === undefined && comma !== undefined ? splice(removed, comma, comma + 1, "") : removed;
+  const inside = (property.parent?.offset ?? 0) + 1;
+  const next = skip(BLANK, removed, inside);
+  return removed[next] === "}" ? splice(removed, inside, next, "") : removed;
 }
 
 function append(text: string, parent: Node, key: string, value: unknown): string {

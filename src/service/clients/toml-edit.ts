@@ -22,12 +22,15 @@ export function setTomlKey(file: string, text: string, path: string[], value: un
   if (places.some((place) => startsWith(place.path, path)))
     return setTomlKey(file, removeTomlKey(file, text, path), path, value);
 
+  const list = places.find(
+    (place) => typeof place.path.at(-1) === "number" && startsWith(path, place.path.slice(0, -1)),
+  );
+  if (list) throw notATable(file, { ...list, path: list.path.slice(0, -1) });
   const pair = (depth: number) => `${dotted(path.slice(depth))} = ${inline(value)}`;
   const holder = places.findLast((place) => place.node.type === "TOMLKeyValue" && startsWith(path, place.path));
   if (holder?.node.type === "TOMLKeyValue") {
     const table = holder.node.value;
-    if (table.type !== "TOMLInlineTable")
-      throw new UsageFailure(`${file}:${table.loc.start.line}: ${holder.path.join(".")}: expected a table.`);
+    if (table.type !== "TOMLInlineTable") throw notATable(file, holder);
     const end = table.body.at(-1)?.range[1];
     const added = pair(holder.path.length);
     return end ? splice(text, end, end, `, ${added}`) : splice(text, ...table.range, `{ ${added} }`);
@@ -46,6 +49,7 @@ export function setTomlKey(file: string, text: string, path: string[], value: un
     const at = lineEnd(text, last.range[1]);
     return splice(text, at, at, newline + pair(depthOf(last)));
   }
+  if (parentPath.length === 0 && !isOwnTable) return pair(0) + newline + text;
   const [header, fields] = isOwnTable ? [path, value] : [parentPath, { [path.at(-1) ?? ""]: value }];
   const table = [`[${dotted(header)}]`, ...pairsOf(fields)].join(newline);
   if (text === "") return table + newline;
@@ -87,6 +91,10 @@ function parse(file: string, text: string): AST.TOMLProgram {
       throw new UsageFailure(`${file}:${error.lineNumber}: this is not valid TOML: ${error.message}.`);
     throw error instanceof RangeError ? new UsageFailure(`${file} is nested too deep.`) : error;
   }
+}
+
+function notATable(file: string, { node, path }: Place): UsageFailure {
+  return new UsageFailure(`${file}:${node.loc.start.line}: ${path.join(".")}: expected a table.`);
 }
 
 /** In the file's order. */
