@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { DEFAULT_STALLED_WRITE_SECONDS } from "../protocol/limits.js";
 
 export const REPO_NAME = /^[A-Za-z0-9][A-Za-z0-9._-]*$/;
 export const REPO_NAME_RULE = 'use letters, digits, ".", "_" and "-", starting with a letter or digit';
@@ -95,7 +96,9 @@ export const configSchema = z.object({
       start: seconds.default(30).describe("For a worker or hosted server to become ready."),
       call: seconds.default(600).describe("For one call."),
       idle: secondsOrZero.default(1800).describe("An unused worker or hosted server stops. 0 means never."),
-      stalledWrite: seconds.default(120).describe("A peer that accepts no bytes for this long is cut off."),
+      stalledWrite: seconds
+        .default(DEFAULT_STALLED_WRITE_SECONDS)
+        .describe("A peer that accepts no bytes for this long is cut off."),
     })
     .prefault({})
     .describe("In seconds."),

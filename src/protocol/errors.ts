@@ -39,8 +39,11 @@ export function invalidParams(message: string, data?: unknown): RpcFailure {
 /** The receiver cannot have acted on the message, so it is safe to send it again. */
 export class NotDelivered extends Failure {}
 
+/** How such a message ends. The stdio relay goes by it. */
+export const NOTHING_WAS_RUN = "Nothing was run.";
+
 export function nothingWasRun(cause: string): Failure {
-  return new Failure(`${cause}${separator(cause)}Nothing was run.`);
+  return new Failure(`${cause}${separator(cause)}${NOTHING_WAS_RUN}`);
 }
 
 export function outcomeUnknown(cause: string): Failure {

@@ -7,6 +7,13 @@ export interface HeaderParam {
   path: string[];
 }
 
+/** The parameter that Mcp-Name mirrors, by method. */
+export const NAME_FIELDS = new Map([
+  ["tools/call", "name"],
+  ["prompts/get", "name"],
+  ["resources/read", "uri"],
+]);
+
 const ENCODED = /^=\?base64\?(.*)\?=$/s;
 const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/;
 

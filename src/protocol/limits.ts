@@ -5,6 +5,7 @@ export const DEEPEST_REQUEST = 200;
 export const MOST_SERVER_MESSAGE_BYTES = 64 * MEBIBYTE;
 export const MOST_RUNNING_CALLS = 256;
 export const MOST_WAITING_CALLS = 1024;
+export const DEFAULT_STALLED_WRITE_SECONDS = 120;
 
 /** Some clients move a larger answer to a file, or cut its middle out. */
 export const MOST_ANSWER_BYTES = 8192;

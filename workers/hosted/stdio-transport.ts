@@ -7,7 +7,7 @@ import { isFields, type Message } from "../../src/protocol/messages.js";
 import type { Launch } from "../../src/protocol/worker-link.js";
 import { ChildOutput } from "../../src/system/child-output.js";
 import { codeOf, Failure, messageOf } from "../../src/system/failure.js";
-import { LineSplitter, type OversizeLine } from "../../src/system/lines.js";
+import { idInEnds, LineSplitter } from "../../src/system/lines.js";
 import { Outlet } from "../../src/system/outlet.js";
 import { describeExit, signalGroup } from "../../src/system/process-group.js";
 import { identify } from "../../src/system/process-table.js";
@@ -78,7 +78,7 @@ export class StdioTransport implements Transport {
     const lines = new LineSplitter(
       MOST_SERVER_MESSAGE_BYTES,
       (line) => this.receive(line),
-      (line) => this.events.onUnanswered(idOf(line), new Failure(TOO_LARGE)),
+      (line) => this.events.onUnanswered(idInEnds(line), new Failure(TOO_LARGE)),
     );
     child.stdout.on("data", (chunk: Buffer) => lines.push(chunk));
     child.stdout.on("end", () => lines.end());
@@ -149,14 +149,6 @@ function parseJson(line: string): unknown {
 
 function isMessage(value: unknown): value is Message {
   return isFields(value) && value.jsonrpc === "2.0";
-}
-
-/** Serialisers put a response's id either before its result or after it. */
-function idOf({ head, tail }: OversizeLine): number | undefined {
-  const id =
-    /^\s*\{(?:\s*"jsonrpc"\s*:\s*"2\.0"\s*,)?\s*"id"\s*:\s*(\d+)/.exec(head)?.[1] ??
-    /"id"\s*:\s*(\d+)\s*(?:,\s*"jsonrpc"\s*:\s*"2\.0"\s*)?\}\s*$/.exec(tail)?.[1];
-  return id === undefined ? undefined : Number(id);
 }
 
 function explainSpawnError({ command, cwd, env }: StdioLaunch, error: unknown): string {

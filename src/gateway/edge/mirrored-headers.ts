@@ -1,14 +1,8 @@
 // `classifyInboundRequest` leaves these checks of 2026-07-28 to its caller.
 import type { IncomingHttpHeaders } from "node:http";
 import { ErrorCode, RpcFailure } from "../../protocol/errors.js";
-import { decodeHeaderValue, type HeaderParam, headerValueOf } from "../../protocol/header-params.js";
+import { decodeHeaderValue, type HeaderParam, headerValueOf, NAME_FIELDS } from "../../protocol/header-params.js";
 import type { Fields } from "../../protocol/messages.js";
-
-const NAME_FIELDS = new Map([
-  ["tools/call", "name"],
-  ["prompts/get", "name"],
-  ["resources/read", "uri"],
-]);
 
 export function checkStandardHeaders(method: string, params: Fields, headers: IncomingHttpHeaders): void {
   for (const header of ["mcp-protocol-version", "mcp-method"]) {
