@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError } from "commander";
+import { CLIENTS } from "../service/clients/table.js";
 import { VERSION } from "../system/installation.js";
 import { findLocations } from "../system/locations.js";
 
@@ -94,6 +95,29 @@ export function createProgram(): Command {
     .command("token")
     .description("print the access token")
     .action(async () => (await import("./token.js")).token(locations()));
+
+  const clients = CLIENTS.map(({ name }) => name).join(", ");
+  program
+    .command("connect")
+    .description("add repomux to an agent client's config")
+    .argument("<client>", clients)
+    .option("--repo <repo>", "reach only this repository")
+    .option("--stdio", "go through the stdio relay, which knows the agent's directory and rides out restarts")
+    .option("--print", "print the entry and change nothing")
+    .action(async (client, options) => (await import("./connect.js")).connect(locations(), client, options));
+
+  program
+    .command("disconnect")
+    .description("remove repomux from an agent client's config")
+    .argument("<client>", clients)
+    .option("--repo <repo>", "the entry for this repository")
+    .action(async (client, options) => (await import("./disconnect.js")).disconnect(locations(), client, options));
+
+  program
+    .command("stdio")
+    .description("be a stdio MCP server that relays to the gateway")
+    .option("--repo <repo>", "reach only this repository")
+    .action(async (options) => (await import("./stdio.js")).stdio(locations(), options));
 
   program
     .command("failures")

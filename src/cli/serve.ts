@@ -39,6 +39,7 @@ function welcome({ fleet, url }: Gateway): string {
     `repomux serves ${served || `no repository yet (add one with "${command} add PATH")`} at ${colors.bold(`${url}/mcp`)}`,
     "",
     `Point an MCP client at that URL${needsToken ? ', with the header "Authorization: Bearer TOKEN".' : "."}`,
+    `  ${command} connect claude    does that for Claude Code; also codex, cursor, vscode and others`,
     ...(needsToken ? [`  ${command} token             prints the token`] : []),
     `  ${command} call list_repos   tries a tool from the terminal`,
     `  ${command} dashboard         shows it all in a browser`,

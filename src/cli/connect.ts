@@ -1,0 +1,51 @@
+import { realpathSync } from "node:fs";
+import { dirname } from "node:path";
+import { syntaxOf } from "../service/clients/document.js";
+import { writeOwnEntry } from "../service/clients/own-entry.js";
+import { clientNamed, ownEntryName } from "../service/clients/table.js";
+import { nearestCheckout } from "../system/checkout.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway } from "../system/run-record.js";
+import { checkRepo, httpAccess, stdioAccess } from "./gateway-access.js";
+import { print, printNote, printWarning } from "./terminal.js";
+
+interface Options {
+  repo?: string;
+  stdio?: boolean;
+  print?: boolean;
+}
+
+export async function connect(locations: Locations, clientName: string, options: Options): Promise<void> {
+  const { repo } = options;
+  const client = clientNamed(clientName);
+  const name = ownEntryName(repo);
+  if (repo !== undefined) await checkRepo(locations, repo);
+  const written =
+    client.http && !options.stdio
+      ? client.http(await httpAccess(locations, repo))
+      : client.stdio(stdioAccess(locations, repo));
+  const json = JSON.stringify(written);
+  const entry = JSON.parse(json);
+  const holdsToken = /"(Authorization|REPOMUX_TOKEN)":/.test(json);
+
+  if (options.print) {
+    const file = client.file();
+    printNote(`For ${file}:`);
+    return print(syntaxOf(file).set(file, "", [client.key, name], entry).trimEnd());
+  }
+
+  const { file, isChanged, backup } = await writeOwnEntry(locations, client, name, entry, holdsToken);
+  const way = entry.url ?? "the stdio relay";
+  print(`${isChanged ? "Connected" : "Already connected"} ${client.title} to ${way}, as "${name}" in ${file}`);
+  if (backup) print(`The file as it was is in ${backup}`);
+  if (isChanged) print(`Restart ${client.title} if it is running.`);
+  const checkout = holdsToken && (await nearestCheckout(dirname(realpathSync(file))));
+  if (checkout) {
+    printWarning(
+      `That file now holds the access token, and lies in the git repository ${checkout.root}. ` +
+        'Do not commit it, or connect with "--stdio", which writes no token.',
+    );
+  }
+  if (!findRunningGateway(locations.stateDir))
+    printNote('No gateway is running yet. Start one with "repomux service install" or "repomux serve".');
+}

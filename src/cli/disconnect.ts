@@ -1,0 +1,15 @@
+import { removeOwnEntry } from "../service/clients/own-entry.js";
+import { readClientServers } from "../service/clients/servers.js";
+import { clientNamed, ownEntryName } from "../service/clients/table.js";
+import type { Locations } from "../system/locations.js";
+import { print, printNote } from "./terminal.js";
+
+export async function disconnect(locations: Locations, clientName: string, { repo }: { repo?: string }): Promise<void> {
+  const client = clientNamed(clientName);
+  const name = ownEntryName(repo);
+  const { file, isChanged, backup } = await removeOwnEntry(locations, client, name);
+  print(isChanged ? `Removed "${name}" from ${file}` : `There is no "${name}" in ${file}`);
+  if (backup) print(`The file as it was is in ${backup}`);
+  const left = (readClientServers(file) ?? []).filter(({ isOurs }) => isOurs).map((server) => `"${server.name}"`);
+  if (left.length > 0) printNote(`${client.title} still reaches repomux through ${left.join(", ")}.`);
+}

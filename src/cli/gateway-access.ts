@@ -1,0 +1,65 @@
+// How an agent client reaches the gateway: the one that is running, or else the one that the config describes.
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { loadSettings } from "../config/load.js";
+import { findToken } from "../config/token.js";
+import { urlOf } from "../gateway/edge/listener.js";
+import type { GatewayStatus } from "../protocol/status.js";
+import type { HttpAccess, StdioAccess } from "../service/clients/table.js";
+import { UsageFailure } from "../system/failure.js";
+import { packagePath } from "../system/installation.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway } from "../system/run-record.js";
+import { callApi, findGateway } from "./gateway-api.js";
+import { printWarning } from "./terminal.js";
+
+export async function httpAccess(locations: Locations, repo?: string): Promise<HttpAccess> {
+  const run = findRunningGateway(locations.stateDir) && (await findGateway(locations));
+  const settings = run ? settingsIfValid(run.configFile) : loadSettings(locations.configFile);
+  const configured = settings && urlOf(settings.listen);
+  const fix = 'Set listen.port, or connect with "--stdio", which finds the gateway on any port.';
+  if (!run && settings?.listen.port === 0)
+    throw new UsageFailure(`The gateway has no fixed port, since listen.port is 0. ${fix}`);
+  if (run && settings && new URL(run.url).port !== String(settings.listen.port))
+    printWarning(
+      `The gateway may have another port after its next start: the config says ${settings.listen.port}. ${fix}`,
+    );
+  return {
+    url: `${run?.url ?? configured}/mcp${repo === undefined ? "" : `/${repo}`}`,
+    headers: settings?.auth === "none" ? undefined : { Authorization: `Bearer ${await findToken(locations)}` },
+  };
+}
+
+/** A client starts its servers without the shell's PATH and variables, so the entry carries what it needs. */
+export function stdioAccess({ configFile, stateDir }: Locations, repo?: string): StdioAccess {
+  const { REPOMUX_TOKEN } = process.env;
+  const env = {
+    ...(configFile !== join(homedir(), ".config/repomux/config.json") && { REPOMUX_CONFIG: configFile }),
+    ...(stateDir !== join(homedir(), ".local/state/repomux") && { REPOMUX_STATE_DIR: stateDir }),
+    ...(REPOMUX_TOKEN && { REPOMUX_TOKEN }),
+  };
+  return {
+    command: process.execPath,
+    args: [packagePath("dist/src/cli/main.js"), "stdio", ...(repo === undefined ? [] : ["--repo", repo])],
+    env: Object.keys(env).length > 0 ? env : undefined,
+  };
+}
+
+export async function checkRepo(locations: Locations, repo: string): Promise<void> {
+  // A running gateway also knows the repositories on its command line.
+  const { repos } = findRunningGateway(locations.stateDir)
+    ? await callApi<GatewayStatus>(await findGateway(locations), "/api/status")
+    : loadSettings(locations.configFile);
+  const names = repos.map(({ name }) => name);
+  if (!names.includes(repo))
+    throw new UsageFailure(`No repository is named ${JSON.stringify(repo)}. There are: ${names.join(", ") || "none"}.`);
+}
+
+/** A gateway keeps running on its last valid config. */
+function settingsIfValid(configFile: string) {
+  try {
+    return loadSettings(configFile);
+  } catch {
+    return undefined;
+  }
+}
