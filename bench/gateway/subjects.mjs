@@ -78,7 +78,7 @@ process.on("exit", () => {
   for (const pid of running) killTree(pid);
 });
 
-/** Resolves when the subject's port takes connections. */
+/** Resolves when the subject's port answers. */
 export async function launch(subject, home) {
   const port = await getPort({ host: "127.0.0.1" });
   const log = openSync(join(home, `${subject.name}.log`), "w");
@@ -88,7 +88,7 @@ export async function launch(subject, home) {
     stdio: ["pipe", log, log],
   });
   running.add(child.pid);
-  while (!(await accepts(port))) {
+  while (!(await answersHttp(port))) {
     if (child.exitCode !== null) throw new Error(`${subject.name} exited with code ${child.exitCode}`);
     await sleep(5);
   }
@@ -133,12 +133,11 @@ function killTree(root, tree = processTree(root)) {
   }
 }
 
-function accepts(port) {
+/** Any answer will do. A connection alone would not, since a port check accepts one too. */
+function answersHttp(port) {
   const socket = connect(port, "127.0.0.1");
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
+  socket.write("NONSENSE\r\n\r\n");
+  return new Promise((resolve) => {
+    socket.on("data", () => resolve(true)).on("error", () => {}).on("close", () => resolve(false));
+  }).finally(() => socket.destroy());
 }
