@@ -138,6 +138,9 @@ function answersHttp(port) {
   const socket = connect(port, "127.0.0.1");
   socket.write("NONSENSE\r\n\r\n");
   return new Promise((resolve) => {
-    socket.on("data", () => resolve(true)).on("error", () => {}).on("close", () => resolve(false));
+    socket
+      .on("data", () => resolve(true))
+      .on("error", () => {})
+      .on("close", () => resolve(false));
   }).finally(() => socket.destroy());
 }
