@@ -115,6 +115,12 @@ describe("the HTTP edge", () => {
     expect(await rawStatus({}, hasIPv6 ? "::1" : "127.0.0.1")).toBe(200);
   });
 
+  test("a page cannot stop the gateway with a request that needs no preflight", async () => {
+    expect((await post({ method: "POST", headers: { origin: "http://localhost:3000" } }, "/api/stop")).status).toBe(
+      415,
+    );
+  });
+
   test("an allowed origin gets CORS", async () => {
     const response = await fetch(gateway.url, { method: "OPTIONS", headers: { origin: "https://app.test" } });
     expect([response.status, response.headers.get("access-control-allow-origin")]).toEqual([204, "https://app.test"]);

@@ -30,9 +30,11 @@ export class Guards {
   }
 
   /** An origin that the config lists is also granted CORS. */
-  checkOrigin({ headers }: IncomingMessage, response: ServerResponse): void {
+  checkOrigin({ headers, method }: IncomingMessage, response: ServerResponse): void {
     const { origin, host } = headers;
     if (origin === undefined) return;
+    // Any page on localhost may POST without asking, unless it sends JSON. Without a token, nothing else would stop it.
+    if (method === "POST" && !headers["content-type"]) throw refusal(415, "Content-Type must be application/json.");
     if (this.origins.includes(origin.toLowerCase()) || validateOriginHeader(origin, this.origins).ok) {
       response.setHeader("access-control-allow-origin", origin);
       response.setHeader("access-control-allow-methods", "GET, POST, DELETE");
