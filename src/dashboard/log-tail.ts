@@ -7,12 +7,10 @@ import { withTilde } from "./tilde.js";
 const KEPT_LINES = 500;
 const MOST_BYTES_PER_READ = 2 * 1024 * 1024;
 const LONGEST_TEXT = 4000;
-const MOST_PROBLEMS = 1000;
 
 /** The end of the log, read only when asked for. Calls are left out: they would drown the rest, and have a table. */
 export class LogTail {
   private readonly reader: LogReader;
-  private readonly problems = new Map<string, LogLine>();
   private lines: LogLine[] = [];
   private count = 0;
   private reading?: Promise<void>;
@@ -30,11 +28,6 @@ export class LogTail {
     return this.lines.filter((line) => line.id > id);
   }
 
-  /** The last warning or error about a worker or hosted server, which its status forgets once it has recovered. */
-  lastProblem(repo: string | undefined, server: string | undefined): LogLine | undefined {
-    return this.problems.get(problemKey(repo, server));
-  }
-
   private async read(): Promise<void> {
     for await (const record of this.reader.readNew(MOST_BYTES_PER_READ)) if (!("outcome" in record)) this.add(record);
     this.lines = this.lines.slice(-KEPT_LINES);
@@ -42,16 +35,6 @@ export class LogTail {
 
   private add({ time, level, msg, repo, server }: LogRecord): void {
     const text = withTilde(printable(stripVTControlCharacters(String(msg).slice(0, LONGEST_TEXT))));
-    const line = { id: ++this.count, time, level, source: [repo, server].filter(Boolean).join("/"), text };
-    this.lines.push(line);
-    if (!line.source || level === "debug" || level === "info") return;
-    // The notice of a cooldown follows the failure that caused it, and says less.
-    if (/ cools down for \S+ s$/.test(text)) return;
-    if (this.problems.size >= MOST_PROBLEMS) this.problems.clear();
-    this.problems.set(problemKey(repo, server), line);
+    this.lines.push({ id: ++this.count, time, level, source: [repo, server].filter(Boolean).join("/"), text });
   }
-}
-
-function problemKey(repo = "", server = ""): string {
-  return `${repo}/${server}`;
 }

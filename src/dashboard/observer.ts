@@ -4,7 +4,7 @@ import { type GatewayStatus, type HostedStatus, needsRestartNotice, type WorkerS
 import type { Activity } from "./activity.js";
 import { type GroupMemory, measureMemory } from "./group-memory.js";
 import { LogTail } from "./log-tail.js";
-import type { ClientView, LogCursor, LogLine, Notice, ProcessView, Snapshot, WorkerView } from "./snapshot.js";
+import type { ClientView, LogCursor, Notice, ProcessView, Snapshot, WorkerView } from "./snapshot.js";
 import { withTilde } from "./tilde.js";
 
 const MEASURE_EVERY_MS = 3000;
@@ -73,23 +73,18 @@ export class Observer {
     servers: HostedStatus[],
   ): WorkerView {
     return {
-      ...this.process(repo ?? "Shared servers", path, status, this.tail.lastProblem(repo, undefined)),
+      ...this.process(repo ?? "Shared servers", path, status),
       repo: repo ?? null,
       inFlight: status.inFlight,
-      servers: servers.map((server) => {
-        // A repository's shared server is listed as "repository/server", and logged without the repository.
-        const problem = this.tail.lastProblem(repo, server.name.replace(/^.*\//, ""));
-        // Only an instance in a worktree needs its path to tell it apart.
-        return this.process(server.name, server.cwd === path ? null : server.cwd, server, problem);
-      }),
+      // Only an instance in a worktree needs its path to tell it apart.
+      servers: servers.map((server) => this.process(server.name, server.cwd === path ? null : server.cwd, server)),
     };
   }
 
   private process(
     name: string,
     path: string | null,
-    { state, pid, restarts, error, retryAt }: WorkerStatus | HostedStatus,
-    problem: LogLine | undefined,
+    { state, pid, restarts, error, lastError, retryAt }: WorkerStatus | HostedStatus,
   ): ProcessView {
     return {
       name,
@@ -99,7 +94,7 @@ export class Observer {
       restarts,
       memory: this.memory.get(pid ?? 0) ?? null,
       error: error && withTilde(error),
-      lastProblem: problem && problem.time >= this.startedAt ? problem : null,
+      lastProblem: lastError && { time: Date.parse(lastError.at), text: withTilde(lastError.text) },
       retryAt: retryAt ? Date.parse(retryAt) : null,
     };
   }

@@ -42,7 +42,7 @@ export interface ProcessView {
   /** Why it is down now. */
   error: string | null;
   /** The last trouble in this run of the gateway, even if it has recovered. */
-  lastProblem: LogLine | null;
+  lastProblem: { time: number; text: string } | null;
   retryAt: number | null;
 }
 

@@ -1,6 +1,6 @@
 // The answers of the admin routes.
 import type { Crash } from "../system/run-record.js";
-import type { SupervisedState } from "../system/supervisor.js";
+import type { LastError, SupervisedState } from "../system/supervised.js";
 import type { ServerStatus } from "./worker-link.js";
 
 export type HostedStatus = Omit<ServerStatus, "id">;
@@ -12,6 +12,7 @@ export interface WorkerStatus {
   restarts: number;
   inFlight: number;
   error: string | null;
+  lastError: LastError | null;
   retryAt: string | null;
   /** Resident memory in bytes, as of its last heartbeat. */
   rss: number | null;

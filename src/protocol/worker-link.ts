@@ -2,7 +2,7 @@
 // dialect; closing the connection cancels. Everything about the worker's life goes over the IPC channel.
 import type { LogLevel } from "../system/log-format.js";
 import type { Group } from "../system/process-group.js";
-import type { SupervisedState } from "../system/supervisor.js";
+import type { LastError, SupervisedState } from "../system/supervised.js";
 import type { Era, Fields, Notification, RpcError } from "./messages.js";
 
 /** Stands for `${repo.path}` until the worker knows the checkout. No real argument can hold it. */
@@ -60,6 +60,7 @@ export interface ServerStatus {
   pid: number | null;
   restarts: number;
   error: string | null;
+  lastError: LastError | null;
   /** ISO time at which its cooldown ends. */
   retryAt: string | null;
 }

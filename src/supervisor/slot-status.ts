@@ -16,7 +16,7 @@ export function workerStatus(
     port: current?.port ?? null,
     restarts,
     inFlight,
-    error: error && redactor.redact(error),
+    ...redacted({ error, lastError: supervisor.lastError }, redactor),
     retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
     rss: current?.rss ?? null,
   };
@@ -28,11 +28,27 @@ export function hostedStatus({ supervisor, plan }: WorkerSlot, redactor: Redacto
   return plan.settings.servers.flatMap((server) => {
     const own = instances.filter(({ id }) => id === server.id);
     const rows = own.length > 0 ? own.map(({ id: _id, ...row }) => row) : [notRunning(server, plan.checkout?.root)];
-    return rows.map((row) => ({ ...row, name: server.id, error: row.error && redactor.redact(row.error) }));
+    return rows.map((row) => ({ ...row, name: server.id, ...redacted(row, redactor) }));
   });
+}
+
+function redacted({ error, lastError }: Pick<HostedStatus, "error" | "lastError">, redactor: Redactor) {
+  return {
+    error: error && redactor.redact(error),
+    lastError: lastError && { ...lastError, text: redactor.redact(lastError.text) },
+  };
 }
 
 function notRunning({ name, launch }: ServerSpec, cwd: string | undefined): HostedStatus {
   const error = launch.type === "invalid" ? launch.problem : null;
-  return { name, cwd: cwd ?? null, state: error ? "invalid" : "idle", pid: null, restarts: 0, error, retryAt: null };
+  return {
+    name,
+    cwd: cwd ?? null,
+    state: error ? "invalid" : "idle",
+    pid: null,
+    restarts: 0,
+    error,
+    lastError: null,
+    retryAt: null,
+  };
 }

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Pool } from "undici";
 import { NotDelivered } from "../protocol/errors.js";
 import type { Reply } from "../protocol/messages.js";
-import type { FromWorker, ServerStatus, ToWorker, WorkerRequest, WorkerSettings } from "../protocol/worker-link.js";
+import type { FromWorker, ServerStatus, WorkerRequest, WorkerSettings } from "../protocol/worker-link.js";
 import { Cancellation } from "../system/cancellation.js";
 import { ChildOutput } from "../system/child-output.js";
 import { awakeClock, type CancelTimer } from "../system/clock.js";
@@ -11,13 +11,15 @@ import { Failure, messageOf } from "../system/failure.js";
 import { packagePath } from "../system/installation.js";
 import type { Logger } from "../system/log.js";
 import { LOOPBACK } from "../system/ports.js";
-import { describeExit, type Group, signalGroup } from "../system/process-group.js";
+import { describeExit } from "../system/process-group.js";
 import { identify } from "../system/process-table.js";
 import type { RunRecord } from "../system/run-record.js";
-import type { Child } from "../system/supervised-run.js";
-import { type Deferred, deferred, settlesWithin } from "../system/waiting.js";
+import type { Child } from "../system/supervised.js";
+import { deferred, settlesWithin } from "../system/waiting.js";
 import { Heartbeat, HUNG_AFTER_SECONDS } from "./heartbeat.js";
+import { WorkerChannel } from "./worker-channel.js";
 import { type CallChannel, callWorker } from "./worker-client.js";
+import { WorkerGroups } from "./worker-groups.js";
 
 export type WorkerNews = Extract<FromWorker, { type: "offer" | "notification" }>;
 
@@ -35,11 +37,9 @@ export interface WorkerLaunch {
 }
 
 /** Its hosted servers get 2.5 s to go. */
-export const WORKER_STOP_MS = 3500;
+const WORKER_STOP_MS = 3500;
 const LAST_OUTPUT_MS = 300;
 const VACATE_MS = 5000;
-/** A smaller young generation keeps an idle worker small, at no measured cost in speed. */
-const NODE_FLAGS = ["--max-semi-space-size=4"];
 
 export function portTaken(port: number): string {
   return `its pinned port ${port} is in use or not allowed. Free it, or change the repository's "port".`;
@@ -53,6 +53,7 @@ export class WorkerProcess implements Child {
   readonly exited = this.ended.promise;
   /** Like `exited`, for a listener that has to be removed again. */
   readonly gone = new Cancellation();
+  readonly channel = new WorkerChannel();
   readonly pid: number | undefined;
   isEnding = false;
   hasAcknowledgedDrain = false;
@@ -62,8 +63,8 @@ export class WorkerProcess implements Child {
   private readonly child?: ChildProcess;
   private readonly secret = newSecret();
   private readonly output: ChildOutput;
-  private readonly groups = new Map<number, Group>();
-  private readonly awaited: { type: FromWorker["type"]; reply: Deferred<void> }[] = [];
+  private readonly groups: WorkerGroups;
+
   private heartbeat?: Heartbeat;
   private pool?: Pool;
   private configuring?: Promise<void>;
@@ -73,10 +74,11 @@ export class WorkerProcess implements Child {
 
   constructor(private readonly launch: WorkerLaunch) {
     const { env, label, log } = launch;
+    this.groups = new WorkerGroups(launch.record);
     this.output = new ChildOutput((line) => log.debug(line));
     try {
       // It starts in / so that it holds no mount busy, and so that a hung mount cannot block this spawn.
-      this.child = spawn(process.execPath, [...NODE_FLAGS, packagePath("dist/workers/main.js")], {
+      this.child = spawn(process.execPath, [packagePath("dist/workers/main.js")], {
         cwd: "/",
         env,
         detached: true,
@@ -88,7 +90,7 @@ export class WorkerProcess implements Child {
       this.finish(`could not be run: ${messageOf(error)}`);
     }
     if (!this.child || this.pid === undefined) return;
-    this.addGroup({ ...identify(this.pid), label });
+    this.groups.add({ ...identify(this.pid), label });
     this.attend(this.child);
     this.begin().catch((error) => this.kill(`could not start: ${messageOf(error)}`));
   }
@@ -106,16 +108,18 @@ export class WorkerProcess implements Child {
 
   configure(): Promise<void> {
     if (!this.hasSettings) return Promise.resolve();
-    const configuring = this.ask({ type: "configure", settings: this.launch.settings() }, "configured").then(() => {
-      if (this.configuring === configuring) this.configuring = undefined;
-    });
+    const configuring = this.channel
+      .ask({ type: "configure", settings: this.launch.settings() }, "configured")
+      .then(() => {
+        if (this.configuring === configuring) this.configuring = undefined;
+      });
     this.configuring = configuring;
     return configuring;
   }
 
   /** Resolves when its listener is closed. Calls that it is running carry on. */
   async vacatePort(): Promise<void> {
-    if (await settlesWithin(VACATE_MS, this.ask({ type: "vacate-port" }, "listening"))) return;
+    if (await settlesWithin(VACATE_MS, this.channel.ask({ type: "vacate-port" }, "listening"))) return;
     this.kill("was killed, since it did not give up its port");
     await this.exited;
   }
@@ -123,7 +127,7 @@ export class WorkerProcess implements Child {
   /** From here on the drain deadline, not the heartbeat, decides when it has had long enough. */
   announceDrain(): Promise<void> {
     this.heartbeat?.stop();
-    return this.ask({ type: "drain" }, "draining");
+    return this.channel.ask({ type: "drain" }, "draining");
   }
 
   stop(cause: string): void {
@@ -134,7 +138,7 @@ export class WorkerProcess implements Child {
     }
     this.cause = cause;
     this.isEnding = true;
-    this.tell({ type: "stop", cause: `was stopped, since its worker ${cause}` });
+    this.channel.tell({ type: "stop", cause: `was stopped, since its worker ${cause}` });
     this.cancelKill = awakeClock.after(WORKER_STOP_MS, () => {
       this.launch.log.warn(`${this.launch.label} did not exit within ${WORKER_STOP_MS} ms, and is killed`);
       this.kill(cause);
@@ -144,24 +148,20 @@ export class WorkerProcess implements Child {
   kill(cause: string): void {
     if (!this.isEnding) this.cause = cause;
     this.isEnding = true;
-    for (const pid of this.groups.keys()) signalGroup(pid, "SIGKILL");
-  }
-
-  tell(message: ToWorker): void {
-    if (this.child?.connected) this.child.send(message, () => {});
+    this.groups.kill();
   }
 
   private async begin(): Promise<void> {
     const { pinnedPort, clearPort, stateDir, settings } = this.launch;
     if (pinnedPort !== undefined && !(await clearPort(pinnedPort))) throw new Error(portTaken(pinnedPort));
     this.hasSettings = true;
-    await this.ask(
+    await this.channel.ask(
       { type: "start", secret: this.secret, port: pinnedPort ?? 0, stateDir, settings: settings() },
       "listening",
     );
     await this.connect();
     if (this.isEnding) return;
-    const ping = () => this.tell({ type: "ping" });
+    const ping = () => this.channel.tell({ type: "ping" });
     this.heartbeat = new Heartbeat(ping, () =>
       this.kill(`hung: it missed every heartbeat for ${HUNG_AFTER_SECONDS} s, and was killed`),
     );
@@ -183,7 +183,7 @@ export class WorkerProcess implements Child {
   private attend(child: ChildProcess): void {
     void httpClient();
     for (const stream of [child.stdout, child.stderr]) if (stream) this.output.follow(stream);
-    child.on("message", (message: FromWorker) => this.receive(message));
+    this.channel.open(child, (message) => this.receive(message));
     const lastWordsRead = new Promise((resolve) => child.on("close", resolve));
     child.on("exit", async (code, signal) => {
       const wasAskedTo = this.isEnding && this.pool !== undefined;
@@ -213,10 +213,10 @@ export class WorkerProcess implements Child {
         this.launch.log[message.level]({ server: message.server }, message.message);
         break;
       case "group-started":
-        this.addGroup(message.group);
+        this.groups.add(message.group);
         break;
       case "group-ended":
-        this.removeGroup(message.pid);
+        this.groups.remove(message.pid);
         break;
       case "servers":
         this.servers = message.servers;
@@ -226,40 +226,18 @@ export class WorkerProcess implements Child {
         this.launch.onNews(message);
         break;
     }
-    const index = this.awaited.findIndex(({ type }) => type === message.type);
-    if (index !== -1) this.awaited.splice(index, 1)[0]?.reply.resolve();
-  }
-
-  /** Resolves with the worker's reply, or with its exit. */
-  private ask(message: ToWorker, type: FromWorker["type"]): Promise<void> {
-    if (this.groups.size === 0) return Promise.resolve();
-    const reply = deferred();
-    this.awaited.push({ type, reply });
-    this.tell(message);
-    return reply.promise;
-  }
-
-  private addGroup(group: Group): void {
-    this.groups.set(group.pid, group);
-    this.launch.record.addGroup(group);
-  }
-
-  private removeGroup(pid: number): void {
-    this.groups.delete(pid);
-    this.launch.record.removeGroup(pid);
   }
 
   private finish(cause: string): void {
     // Again, for a group that it reported in its last moment.
     this.kill(cause);
-    for (const { pid, label } of [...this.groups.values()]) {
+    for (const { pid, label } of this.groups.removeAll()) {
       if (pid !== this.pid) this.launch.log.warn(`${label} (pid ${pid}) was killed along with its worker`);
-      this.removeGroup(pid);
     }
     this.heartbeat?.stop();
     this.cancelKill?.();
     this.pool?.close().catch(() => {});
-    for (const { reply } of this.awaited.splice(0)) reply.resolve();
+    this.channel.close();
     this.gone.cancel(new Failure(`${this.launch.label} ${cause}`));
     this.ended.resolve(cause);
   }

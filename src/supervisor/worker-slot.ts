@@ -6,7 +6,7 @@ import type { Checkout } from "../system/checkout.js";
 import { awakeClock } from "../system/clock.js";
 import { messageOf } from "../system/failure.js";
 import type { Logger } from "../system/log.js";
-import type { Lease } from "../system/supervised-run.js";
+import type { Lease } from "../system/supervised.js";
 import { LONGEST_WAIT_FOR_START_MS, Supervisor } from "../system/supervisor.js";
 import { settlesWithin } from "../system/waiting.js";
 import { type CallChannel, LinkLost } from "./worker-client.js";

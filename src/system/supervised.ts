@@ -13,6 +13,32 @@ export interface Child {
   stop(cause: string): void;
 }
 
+export type SupervisedState = "idle" | "starting" | "ready" | "draining" | "backoff";
+
+/** The latest failure, which is kept after a recovery. */
+export interface LastError {
+  text: string;
+  /** ISO time. */
+  at: string;
+}
+
+/** What a supervisor needs to know about the thing that it runs. */
+export interface Supervised<C> {
+  /** Starts a sentence, as in `The worker for "api"`. */
+  label: string;
+  clock: Clock;
+  /** Must not throw. */
+  launch(): C;
+  /** In seconds, and read at each use so that a reload applies. An `idle` of 0 means never. */
+  timeouts(): { start: number; idle: number; drain: number };
+  /** True while it should run without being asked. */
+  isWanted(): boolean;
+  /** True while it has work that holds no lease. */
+  isBusy?(child: C): boolean;
+  log(level: "info" | "warn", message: string): void;
+  onChange(): void;
+}
+
 /** A claim on a child: it is not stopped for idleness or replacement until this is released. */
 export interface Lease<C> {
   readonly child: C;

@@ -1,27 +1,9 @@
 import type { Cancellation } from "./cancellation.js";
-import type { CancelTimer, Clock } from "./clock.js";
+import type { CancelTimer } from "./clock.js";
 import { Failure } from "./failure.js";
 import { RestartPolicy } from "./restart-policy.js";
-import { type Child, type Lease, Run } from "./supervised-run.js";
+import { type Child, type LastError, type Lease, Run, type Supervised, type SupervisedState } from "./supervised.js";
 import { type Deferred, deferred } from "./waiting.js";
-
-export type SupervisedState = "idle" | "starting" | "ready" | "draining" | "backoff";
-
-export interface Supervised<C> {
-  /** Starts a sentence, as in `The worker for "api"`. */
-  label: string;
-  clock: Clock;
-  /** Must not throw. */
-  launch(): C;
-  /** In seconds, and read at each use so that a reload applies. An `idle` of 0 means never. */
-  timeouts(): { start: number; idle: number; drain: number };
-  /** True while it should run without being asked. */
-  isWanted(): boolean;
-  /** True while it has work that holds no lease. */
-  isBusy?(child: C): boolean;
-  log(level: "info" | "warn", message: string): void;
-  onChange(): void;
-}
 
 /** Clients give up on a call after 60 s, so they are told before that. */
 export const LONGEST_WAIT_FOR_START_MS = 45_000;
@@ -31,6 +13,7 @@ export class Supervisor<C extends Child> {
   restarts = 0;
   /** Why it last failed, until it is running again. */
   error: string | null = null;
+  lastError: LastError | null = null;
   private serving?: Run<C>;
   private starting?: Run<C>;
   private readonly retiring = new Set<Run<C>>();
@@ -184,18 +167,22 @@ export class Supervisor<C extends Child> {
       log("info", `${label} ${cause}`);
     } else if (run === this.starting) {
       this.starting = undefined;
-      this.error = `${label} failed to start: it ${cause}`;
-      log("warn", this.error);
+      this.noteFailure(`${label} failed to start: it ${cause}`);
       if (!this.serving) this.coolDown(this.policy.afterFailedStart());
       this.settleStart(this.failure());
     } else {
       this.serving = undefined;
-      this.error = `${label} ${cause}`;
-      log("warn", this.error);
+      this.noteFailure(`${label} ${cause}`);
       if (!this.nextStart) this.recover(clock.now() - run.launchedAt);
     }
     this.launchIfOwed();
     this.supervised.onChange();
+  }
+
+  private noteFailure(text: string): void {
+    this.error = text;
+    this.lastError = { text, at: new Date().toISOString() };
+    this.supervised.log("warn", text);
   }
 
   private recover(uptimeMs: number): void {

@@ -15,7 +15,12 @@ test.each(ERAS)(
 
     process.kill(api.pid, "SIGKILL");
     expect(await client.text("git_status", { repo: "api" })).toContain("on branch main");
-    expect(await gateway.repo("api")).toMatchObject({ state: "ready", restarts: 1, error: null });
+    expect(await gateway.repo("api")).toMatchObject({
+      state: "ready",
+      restarts: 1,
+      error: null,
+      lastError: { text: expect.stringContaining("SIGKILL") },
+    });
     expect(await gateway.repo("web")).toMatchObject({ pid: web.pid, restarts: 0 });
     await expect.poll(() => gateway.log()).toMatch(/worker for \\"api\\" was killed by SIGKILL/);
   },

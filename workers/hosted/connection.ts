@@ -4,7 +4,7 @@ import type { Cancellation } from "../../src/system/cancellation.js";
 import { messageOf } from "../../src/system/failure.js";
 import { Limiter } from "../../src/system/limiter.js";
 import type { LogLevel } from "../../src/system/log-format.js";
-import type { Child } from "../../src/system/supervised-run.js";
+import type { Child } from "../../src/system/supervised.js";
 import { deferred } from "../../src/system/waiting.js";
 import { type Greeting, greet, OWN_ENVELOPE, StartOver } from "./handshake.js";
 import { HangDetector } from "./hang-detector.js";
@@ -127,7 +127,7 @@ export class Connection implements Child {
       if (this.stopCause || !(trySse || startOver)) throw error;
       peer.transport.close(messageOf(error));
       await peer.transport.closed;
-      if (startOver) log("info", `Starting over with the other protocol era, since it ${error.message.split("\n")[0]}`);
+      if (startOver) log("info", `Starting over with the other protocol era, since it ${error.message}`);
       return startOver
         ? this.connect(launch, error.era, false)
         : this.connect({ ...launch, type: "sse" } as Launch, era, false);

@@ -96,7 +96,7 @@ export class Instance {
   }
 
   status(): ServerStatus {
-    const { state, current, restarts, error, retryAt } = this.supervisor;
+    const { state, current, restarts, error, lastError, retryAt } = this.supervisor;
     return {
       id: this.spec.id,
       name: this.spec.name,
@@ -105,6 +105,7 @@ export class Instance {
       pid: current?.pid ?? null,
       restarts,
       error,
+      lastError,
       retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
     };
   }

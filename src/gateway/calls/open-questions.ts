@@ -6,7 +6,7 @@ import { Cancellation } from "../../system/cancellation.js";
 import { awakeClock } from "../../system/clock.js";
 import { digest } from "../../system/credentials.js";
 import { Failure } from "../../system/failure.js";
-import type { Lease } from "../../system/supervised-run.js";
+import type { Lease } from "../../system/supervised.js";
 import type { CallTracker } from "./call-tracker.js";
 
 /** What the `requestState` that we give a 2026 client holds. */
@@ -71,6 +71,6 @@ export class OpenQuestions {
 }
 
 export function abandon(lease: Lease<WorkerProcess>, requestState: string): void {
-  lease.child.tell({ type: "abandon", requestState });
+  lease.child.channel.tell({ type: "abandon", requestState });
   lease.release();
 }
