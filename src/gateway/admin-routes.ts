@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { refusal } from "../protocol/errors.js";
-import { fieldsOf } from "../protocol/messages.js";
+import { asText, fieldsOf } from "../protocol/messages.js";
 import { needsRestartNotice, type Outcome } from "../protocol/status.js";
 import { requestShutdown } from "../supervisor/shutdown.js";
 import { pollUntil, settlesWithin } from "../system/waiting.js";
@@ -53,7 +53,7 @@ export async function reload(gateway: Gateway, reason: string): Promise<Outcome>
 export async function restart(gateway: Gateway, repo: unknown): Promise<Outcome> {
   const { fleet, redactor, log } = gateway;
   refuseWhileDraining(gateway);
-  const named = repo === undefined ? undefined : fleet.repos.get(String(repo));
+  const named = repo === undefined ? undefined : fleet.repos.get(asText(repo));
   if (repo !== undefined && !named)
     throw refusal(400, `No repository is named ${JSON.stringify(repo)}. "repomux status" lists them.`);
   const slots = named

@@ -55,13 +55,18 @@ export function fieldsOf(value: unknown): Fields {
   return isFields(value) ? value : {};
 }
 
+/** For a peer's value that should be text. `String` would throw on an object with a "toString" key. */
+export function asText(value: unknown): string {
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
 export function metaOf(params: Fields | undefined): Fields {
   return fieldsOf(params?._meta);
 }
 
 /** Whether a client that asked for `threshold` wants a message of `level`. One that did not ask wants none. */
 export function wantsLog(threshold: unknown, level: unknown): boolean {
-  return typeof threshold === "string" && LOG_LEVELS.indexOf(String(level)) >= LOG_LEVELS.indexOf(threshold);
+  return typeof threshold === "string" && LOG_LEVELS.indexOf(asText(level)) >= LOG_LEVELS.indexOf(threshold);
 }
 
 export function asksForInput(reply: Reply): reply is { result: Fields & { resultType: "input_required" } } {

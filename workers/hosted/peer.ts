@@ -1,5 +1,6 @@
 import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
 import {
+  asText,
   type Fields,
   fieldsOf,
   isFields,
@@ -155,7 +156,7 @@ export class Peer {
         error: {
           ...error,
           code: Number.isInteger(code) ? Number(code) : ErrorCode.internalError,
-          message: String(message),
+          message: asText(message),
         },
       });
     } else if (isFields(result)) pending?.resolve({ result });

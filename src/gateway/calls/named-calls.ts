@@ -1,5 +1,5 @@
 import { invalidParams, nothingWasRun } from "../../protocol/errors.js";
-import { type Fields, fieldsOf, isFields, type Reply, textResult } from "../../protocol/messages.js";
+import { asText, type Fields, fieldsOf, isFields, type Reply, textResult } from "../../protocol/messages.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import { Failure } from "../../system/failure.js";
 import { nearestWord } from "../../system/spelling.js";
@@ -67,7 +67,7 @@ export class NamedCalls {
     const entry = await this.find("prompts", ref.name, given, caller);
     call.name = entry.name;
     if (entry.routeArgument && argument.name === entry.routeArgument) {
-      const values = [...entry.providers.keys()].filter((name) => name.startsWith(String(argument.value ?? "")));
+      const values = [...entry.providers.keys()].filter((name) => name.startsWith(asText(argument.value ?? "")));
       return { result: { completion: { values: values.slice(0, MOST_COMPLETIONS), total: values.length } } };
     }
     // The user may not have come to the repository yet.

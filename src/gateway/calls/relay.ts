@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ErrorCode, nothingWasRun, outcomeUnknown, RpcFailure } from "../../protocol/errors.js";
 import { BUILTIN_DEADLINE_MS, MOST_RUNNING_CALLS, MOST_WAITING_CALLS } from "../../protocol/limits.js";
-import { asksForInput, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
+import { asksForInput, asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
 import type { WorkerRequest } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import type { WorkerCall, WorkerSlot } from "../../supervisor/worker-slot.js";
@@ -81,7 +81,7 @@ export class Relay {
   ): Promise<Reply> {
     const { slot, server, checkout, isFallback } = target;
     const { cancellation, notify, client } = caller;
-    const subject = () => `${instanceKey(target)} ${method} ${params.name ?? params.uri}`;
+    const subject = () => `${instanceKey(target)} ${method} ${asText(params.name ?? params.uri)}`;
     const channel: WorkerCall = {
       cancellation,
       notify,

@@ -1,7 +1,7 @@
 import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { invalidParams } from "../../protocol/errors.js";
-import { type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
+import { asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
 import { OwnMethod } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import { Cancellation } from "../../system/cancellation.js";
@@ -58,7 +58,7 @@ export class Resources extends EventEmitter<{ lateChange: [] }> {
   }
 
   async list(key: keyof ResourceIndex, cursor: unknown, origin: Origin): Promise<Reply> {
-    if (cursor !== undefined && !/^\d{1,9}$/.test(String(cursor)))
+    if (cursor !== undefined && !/^\d{1,9}$/.test(asText(cursor)))
       throw invalidParams("That cursor is not from this list.");
     const startedAt = performance.now();
     await this.catalog.learner.waitForNewcomers();
@@ -95,7 +95,7 @@ export class Resources extends EventEmitter<{ lateChange: [] }> {
   }
 
   async complete(call: Call): Promise<Reply> {
-    const [owner] = await this.ownersOf(String(fieldsOf(call.params.ref).uri), call.caller);
+    const [owner] = await this.ownersOf(asText(fieldsOf(call.params.ref).uri), call.caller);
     const canComplete = owner && this.catalog.offers.learnt(owner.server)?.capabilities.completions;
     return canComplete ? this.relay.send(call, owner, call.params) : NO_COMPLETIONS;
   }

@@ -1,5 +1,5 @@
 import { invalidParams, RpcFailure } from "../../protocol/errors.js";
-import type { Notification } from "../../protocol/messages.js";
+import { asText, type Notification } from "../../protocol/messages.js";
 import { OwnMethod } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import type { WorkerSlot } from "../../supervisor/worker-slot.js";
@@ -82,7 +82,7 @@ export class Subscriptions {
   }
 
   private deliver(key: string, notification: Notification): void {
-    const uri = String(notification.params?.uri);
+    const uri = asText(notification.params?.uri);
     const reached = new Set<Subscriber>();
     for (const [known, subscribers] of this.sources.get(key)?.subscribers ?? []) {
       // An update may be to a part of what was subscribed to.

@@ -1,6 +1,6 @@
 // One invalid tool makes some clients drop the whole list, so it is dropped here instead.
 import { specTypeSchemas } from "@modelcontextprotocol/server";
-import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 
 const JSON_TYPES = new Set(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
@@ -46,8 +46,8 @@ function schemaProblem(key: string, root: unknown): string | undefined {
   for (const { $ref, type, pattern, required } of schemas) {
     if (typeof $ref === "string" && !resolves($ref, root, schemas))
       return `${key}: $ref "${$ref}" points at nothing in it`;
-    if (type !== undefined && ![type].flat().every((name) => JSON_TYPES.has(String(name))))
-      return `${key}: "${type}" is no JSON type`;
+    if (type !== undefined && ![type].flat().every((name) => JSON_TYPES.has(asText(name))))
+      return `${key}: "${asText(type)}" is no JSON type`;
     if (isCompiled && required !== undefined && !Array.isArray(required)) return `${key}: "required" is no list`;
     if (isCompiled && typeof pattern === "string" && !compiles(pattern))
       return `${key}: a pattern is no valid expression`;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { ServerSettings } from "../../config/servers.js";
 import { BUILTIN_TOOLS, type BuiltinTool } from "../../protocol/builtin-tools.js";
-import { type Fields, isFields } from "../../protocol/messages.js";
+import { asText, type Fields, isFields } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { shapeProblem, toolProblem } from "./definition-check.js";
 import { listedName } from "./names.js";
@@ -46,7 +46,7 @@ export function collectItems(
   const items = new Map((kind === "tools" ? BUILTIN_ITEMS : []).map((item) => [item.name, item]));
   for (const server of servers) {
     for (const { definition, signature, problem } of check(kind, offerOf(server)?.[kind] ?? [])) {
-      const name = listedName(server.prefix, String(definition.name));
+      const name = listedName(server.prefix, asText(definition.name));
       const holder = items.get(name);
       const clash =
         holder &&
@@ -54,7 +54,7 @@ export function collectItems(
       if (!problem && !clash) items.set(name, { name, definition, signature, server });
       else
         warn(
-          `Server "${server.name}": its ${kind.slice(0, -1)} "${String(definition.name).slice(0, 100)}" is left out: ${problem ?? clash}`,
+          `Server "${server.name}": its ${kind.slice(0, -1)} "${asText(definition.name).slice(0, 100)}" is left out: ${problem ?? clash}`,
         );
     }
   }

@@ -1,5 +1,6 @@
 import { ErrorCode, invalidParams, outcomeUnknown, RpcFailure, refusal } from "../../protocol/errors.js";
 import {
+  asText,
   type Fields,
   LEGACY_VERSIONS,
   LOG_LEVELS,
@@ -167,16 +168,16 @@ export class LegacyEdge {
       case "ping":
         break;
       case "logging/setLevel":
-        if (!LOG_LEVELS.includes(String(params.level)))
+        if (!LOG_LEVELS.includes(asText(params.level)))
           throw invalidParams(`"level" must be one of ${LOG_LEVELS.join(", ")}.`);
-        session.logLevel = String(params.level);
+        session.logLevel = asText(params.level);
         break;
       case "resources/subscribe":
         await subscriptions.add(session, params.uri, origin);
         session.noteSubscription();
         break;
       case "resources/unsubscribe":
-        await subscriptions.remove(session, String(params.uri));
+        await subscriptions.remove(session, asText(params.uri));
         break;
       default:
         return dispatcher.dispatch(method, statelessParams(params, session), {
