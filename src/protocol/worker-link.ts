@@ -115,6 +115,8 @@ export interface WorkerRequest {
   era?: Era;
   /** How much longer the caller can wait for the server to start. */
   patienceMs?: number;
+  /** How long a built-in tool has, so that it can answer in part before the master gives up. */
+  timeLimitMs?: number;
   /** The same for two calls only if they are known to come from one client. */
   client?: string;
   /** Set when the caller named no checkout: where to look for linked worktrees that it may have meant. */

@@ -8,6 +8,8 @@ export interface ToolContext {
   stateDir: string;
   /** Aborts when the call is cancelled or its time is up. */
   signal: AbortSignal;
+  /** How long the call may take in all. */
+  timeLimitMs: number;
   /** Reaches the caller if it asked for progress. `progress` must grow. */
   progress(progress: number, message: string, total?: number): void;
 }

@@ -1,4 +1,5 @@
 import type { BuiltinName } from "../../src/protocol/builtin-tools.js";
+import { BUILTIN_DEADLINE_MS } from "../../src/protocol/limits.js";
 import { metaOf, type Reply, textResult } from "../../src/protocol/messages.js";
 import type { WorkerRequest } from "../../src/protocol/worker-link.js";
 import { Failure } from "../../src/system/failure.js";
@@ -9,13 +10,16 @@ type WorkerToolName = Exclude<BuiltinName, "list_repos">;
 
 // Each is loaded on first use, so that a worker pays only for the tools that it runs.
 const TOOLS: { [Name in WorkerToolName]: () => Promise<Tool<Name>> } = {
+  code_search: async () => (await import("./code/search.js")).codeSearch,
+  code_symbols: async () => (await import("./code/symbols.js")).codeSymbols,
+  code_read: async () => (await import("./code/read.js")).codeRead,
   git_status: async () => (await import("./git/status.js")).gitStatus,
   git_log: async () => (await import("./git/log.js")).gitLog,
   git_diff: async () => (await import("./git/diff.js")).gitDiff,
 };
 
 export async function runBuiltin(
-  { params, checkout }: WorkerRequest,
+  { params, checkout, timeLimitMs = BUILTIN_DEADLINE_MS }: WorkerRequest,
   exchange: Exchange,
   repo: ToolContext["repo"],
   stateDir: string,
@@ -29,6 +33,7 @@ export async function runBuiltin(
     checkout: checkout ?? repo.path,
     stateDir,
     signal: exchange.cancellation.signal,
+    timeLimitMs,
     progress(progress, message, total) {
       if (progressToken === undefined) return;
       exchange.notify({ method: "notifications/progress", params: { progressToken, progress, total, message } });

@@ -37,6 +37,10 @@ export class Relay {
     private readonly questions: OpenQuestions,
   ) {}
 
+  get builtinTimeLimitMs(): number {
+    return Math.min(this.fleet.settings.timeouts.call * 1000, BUILTIN_DEADLINE_MS);
+  }
+
   /** `params` are the call's, with the provider's own name and without the routing argument. */
   async send(call: Call, target: Target, params: Fields, isReadOnlyBuiltin = false): Promise<Reply> {
     const { slot, server } = target;
@@ -45,9 +49,7 @@ export class Relay {
     if (server?.launch.type === "invalid")
       throw nothingWasRun(`Server "${server.name}" is disabled: ${server.launch.problem}`);
     const limiter = this.admit(slot);
-    const ms = server
-      ? server.timeouts.call * 1000
-      : Math.min(this.fleet.settings.timeouts.call * 1000, BUILTIN_DEADLINE_MS);
+    const ms = server ? server.timeouts.call * 1000 : this.builtinTimeLimitMs;
     let isQueued = true;
     const cancelTimer = awakeClock.after(ms, () =>
       cancellation.cancel(timedOut(target, ms, isQueued, isReadOnlyBuiltin)),
@@ -95,6 +97,7 @@ export class Relay {
       server: server?.id,
       era: server && this.offers.learnt(server)?.era,
       client,
+      timeLimitMs: server ? undefined : ms,
       commonDirIfUnsure: isFallback && server ? slot.plan.checkout?.commonDir : undefined,
     };
     for (;;) {

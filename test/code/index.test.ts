@@ -1,0 +1,145 @@
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, describe, expect, test } from "vitest";
+import { textOf } from "../support/clients.js";
+import { until } from "../support/processes.js";
+import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
+import { times } from "./support.js";
+
+const cacheOf = (box) => join(box.stateDir, "symbols");
+const entriesOf = (box) =>
+  (existsSync(cacheOf(box)) ? readdirSync(cacheOf(box), { recursive: true }) : [])
+    .filter((name) => name.endsWith(".json"))
+    .map((name) => join(cacheOf(box), name));
+
+test("the index is built on first use, and shows each change in the next call", async () => {
+  const box = sandbox();
+  const repo = box.repo("app", { "a.py": "def job_one(): pass\n" });
+  const client = await (await box.serve({ repositories: { app: { path: repo, eager: true } } })).connect("legacy");
+  const jobs = async () => (await client.text("code_symbols", { query: "job" })).match(/^\S+\.py$|job_\w+(?=:)/gm);
+  await client.text("code_search", { query: "job" });
+  expect(existsSync(cacheOf(box))).toBe(false);
+  const file = join(repo, "a.py");
+  utimesSync(file, 1000, 1000);
+  // Only after this long is a file's stamp trusted, which is the harder case for the edit below.
+  await until(() => Date.now() - statSync(file).ctimeMs > 2100);
+  expect(await jobs()).toEqual(["a.py", "job_one"]);
+
+  box.write(file, "def job_two(): pass\n");
+  utimesSync(file, 1000, 1000);
+  expect(await jobs()).toEqual(["a.py", "job_two"]);
+  renameSync(file, join(repo, "b.py"));
+  expect(await jobs()).toEqual(["b.py", "job_two"]);
+  box.git(repo, "switch", "--create", "other");
+  box.commit(repo, "Rename", {});
+  box.git(repo, "switch", "--detach", "main");
+  expect(await jobs()).toEqual(["a.py", "job_one"]);
+  expect(await client.text("code_symbols", { query: "job" })).toContain("with HEAD detached at");
+  box.write("app/.gitignore", "a.py\n");
+  expect(await jobs()).toBeNull();
+  box.git(repo, "switch", "other");
+  expect(await jobs()).toEqual(["b.py", "job_two"]);
+  rmSync(join(repo, "b.py"));
+  expect(await jobs()).toBeNull();
+});
+
+describe("the cache", () => {
+  const box = sharedSandbox();
+  let gateway;
+  let client;
+  let entry;
+
+  beforeAll(async () => {
+    gateway = await box.serve({ repositories: { app: box.repo("app", { "a.go": "package a\nfunc Cached() {}\n" }) } });
+    client = await gateway.connect("modern");
+    await expectFound();
+    [entry] = entriesOf(box);
+  });
+
+  async function expectFound(repo = "app") {
+    expect(await client.text("code_symbols", { query: "Cached", repo })).toContain(
+      "\n  2 function Cached: func Cached()",
+    );
+  }
+
+  async function restart() {
+    const { pid } = await gateway.repo("app");
+    expect((await box.cli(["restart"])).code).toBe(0);
+    expect((await gateway.repo("app")).pid).not.toBe(pid);
+  }
+
+  test("serves a new worktree and a new worker without another parse", async () => {
+    // A parse ends in a rename over the entry, which would give it another inode.
+    const { ino } = statSync(entry);
+    box.git(box.path("app"), "worktree", "add", box.path("beside"));
+    await expectFound(box.path("beside"));
+    await restart();
+    await expectFound();
+    expect(entriesOf(box).map((file) => statSync(file).ino)).toEqual([ino]);
+  });
+
+  test.each([
+    ["cut off", (text) => text.slice(0, 40)],
+    ["changed but still JSON", (text) => text.replace('"line":2', '"line":7')],
+    ["of another format", (text) => text.replace('"format":1', '"format":0')],
+  ])("an entry that is %s is rebuilt", async (_, damage) => {
+    const sound = readFileSync(entry, "utf8");
+    expect(damage(sound)).not.toBe(sound);
+    box.write(entry, damage(sound));
+    await restart();
+    await expectFound();
+    expect(readFileSync(entry, "utf8")).toBe(sound);
+  });
+
+  test("drops its oldest entries at the bound", async () => {
+    const old = times(4, (age) => {
+      const file = box.write(join(dirname(entry), `${age}.json`), Buffer.alloc(1024 * 1024));
+      utimesSync(file, 1000 - age, 1000 - age);
+      return file;
+    });
+    rmSync(entry);
+    await restart();
+    await expectFound();
+    expect([entry, ...old].map(existsSync)).toEqual([true, true, true, false, false]);
+  });
+
+  test("is done without when it cannot be written", async () => {
+    rmSync(cacheOf(box), { recursive: true });
+    box.write(cacheOf(box), "not a folder");
+    await restart();
+    await expectFound();
+  });
+});
+
+test("while the index builds, answers say how far it is and git_status is served", async () => {
+  const box = sandbox();
+  const source = (file) => times(500, (n) => `def f${file}_${n}(a, b): return [a + b for a in b]\n`).join("");
+  const repo = box.repo("big", Object.fromEntries(times(200, (file) => [`m${file}.py`, source(file)])));
+  // A call waits for the index for a part of its time, here 0.3 s. On a busy machine some calls run out of time.
+  const gateway = await box.serve({ timeouts: { call: 1 }, repositories: { big: repo } });
+  const client = await gateway.connect("modern");
+  const ask = (tool, args, pattern) => until(async () => pattern.exec(textOf(await client.call(tool, args))));
+  const progress = () =>
+    ask("code_symbols", { query: "f99_500" }, /still building: (\d+) of 200 files|1 exact.*\)\.\n/);
+
+  expect(Number((await progress())[1])).toBeLessThan(200);
+  await ask("git_status", {}, /working tree is clean/);
+  expect(entriesOf(box).length).toBeLessThan(200);
+  await until(() => entriesOf(box).length === 200);
+  expect((await progress())[1]).toBeUndefined();
+});
+
+test("the package holds every query file", () => {
+  // A copy without scripts, since some versions of npm build before they pack whatever they are told.
+  const box = sandbox();
+  const { scripts: _scripts, ...manifest } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  box.write("package.json", JSON.stringify(manifest));
+  cpSync(join(ROOT, "workers"), box.path("workers"), { recursive: true });
+  const options = { cwd: box.home, env: box.env, stdio: "pipe" };
+  const packed = execFileSync("npm", ["pack", "--dry-run", "--json", "--offline", "--no-update-notifier"], options);
+  const folder = "workers/threads/symbols/queries";
+  expect(JSON.parse(packed)[0].files.map(({ path }) => path)).toEqual(
+    expect.arrayContaining(readdirSync(join(ROOT, folder)).map((name) => `${folder}/${name}`)),
+  );
+});

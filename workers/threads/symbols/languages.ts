@@ -1,0 +1,40 @@
+import { readFileSync } from "node:fs";
+import { extname } from "node:path";
+import { packagePath } from "../../../src/system/installation.js";
+
+export interface Language {
+  /** Names a grammar of @vscode/tree-sitter-wasm. */
+  grammar: string;
+  /** Files in queries/, read in this order. docs/code.md lists the captures. */
+  queries: string[];
+  extensions: string[];
+}
+
+const LANGUAGES: Language[] = [
+  { grammar: "typescript", queries: ["typescript", "javascript"], extensions: ["ts", "mts", "cts"] },
+  { grammar: "tsx", queries: ["typescript", "javascript"], extensions: ["tsx"] },
+  { grammar: "javascript", queries: ["javascript"], extensions: ["js", "mjs", "cjs", "jsx"] },
+  { grammar: "python", queries: ["python"], extensions: ["py", "pyi"] },
+  { grammar: "go", queries: ["go"], extensions: ["go"] },
+  { grammar: "rust", queries: ["rust"], extensions: ["rs"] },
+  { grammar: "java", queries: ["java"], extensions: ["java"] },
+  { grammar: "cpp", queries: ["cpp"], extensions: ["c", "h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"] },
+  { grammar: "c-sharp", queries: ["c-sharp"], extensions: ["cs"] },
+  { grammar: "ruby", queries: ["ruby"], extensions: ["rb", "rake"] },
+];
+
+const BY_EXTENSION = new Map(
+  LANGUAGES.flatMap((language) => language.extensions.map((extension) => [`.${extension}`, language])),
+);
+
+export const EXTENSIONS = [...BY_EXTENSION.keys()];
+
+export function languageOf(path: string): Language | undefined {
+  return BY_EXTENSION.get(extname(path).toLowerCase());
+}
+
+export function readQuery({ queries }: Language): string {
+  return queries
+    .map((name) => readFileSync(packagePath(`workers/threads/symbols/queries/${name}.scm`), "utf8"))
+    .join("\n");
+}

@@ -1,0 +1,43 @@
+import type { Node } from "web-tree-sitter";
+import type { SymbolKind } from "../../../src/protocol/code-answers.js";
+
+const LONGEST_SIGNATURE = 160;
+/** Indentation makes a signature much longer in the file than on one line. */
+const LONGEST_SOURCE = 1000;
+const ANNOTATION = /[@[#]/;
+const OPENERS = /(=>|[ {[(:;=])+$/;
+/** An empty body in Ruby is no node of its own. */
+const OPENERS_OR_END = /(=>|[ {[(:;=])+(?:(?<= )end)?$/;
+const KEYWORDS = /^\s*(\w+ +)*$/;
+
+/** A definition's text up to its body, on one line and without annotations. */
+export function signatureOf(node: Node, name: Node, kind: SymbolKind, text: string): string {
+  const start = startOf(node, name, text);
+  const nameEnd = name.endIndex - start;
+  const body = bodyOf(node);
+  let source = text.slice(start, Math.min(body?.startIndex ?? node.endIndex, start + LONGEST_SOURCE));
+  const isCallable = kind === "function" || kind === "method";
+  // What follows is a value, or a comment at the top of the body.
+  const rest = source.slice(nameEnd).search(body || isCallable ? /(?<=[:)])\s+#|\{\r?\n|\n\s*#/ : /\n/);
+  if (rest !== -1) source = source.slice(0, nameEnd + rest);
+  const line = source
+    .replace(/\s+/g, " ")
+    .replace(/\( /g, "(")
+    .replace(/,? \)/g, ")")
+    .replace(kind === "variable" ? OPENERS : OPENERS_OR_END, "")
+    .trim();
+  const characters = [...line];
+  return characters.length > LONGEST_SIGNATURE ? `${characters.slice(0, LONGEST_SIGNATURE).join("")}…` : line;
+}
+
+function startOf(node: Node, name: Node, text: string): number {
+  const lineStart = name.startIndex - name.startPosition.column;
+  if (node.startIndex < lineStart) return ANNOTATION.test(text.charAt(node.startIndex)) ? lineStart : node.startIndex;
+  // Words such as `export const` belong to a statement around the definition.
+  const isNear = node.startIndex - lineStart < LONGEST_SIGNATURE;
+  return isNear && KEYWORDS.test(text.slice(lineStart, node.startIndex)) ? lineStart : node.startIndex;
+}
+
+function bodyOf(node: Node): Node | null | undefined {
+  return node.childForFieldName("body") ?? node.lastNamedChild?.childForFieldName("body");
+}

@@ -1,0 +1,24 @@
+import picomatch from "picomatch";
+import { Failure, messageOf } from "../../../src/system/failure.js";
+
+/** Matching backtracks once for each wildcard, on the worker's event loop. */
+const MOST_WILDCARDS = 8;
+
+/** As in a .gitignore: without a slash it matches at any depth, and a folder stands for its files. "!" inverts it. */
+export function globMatcher(glob: string | undefined): (path: string) => boolean {
+  if (!glob) return () => true;
+  const isInverted = glob.startsWith("!");
+  const written = glob.replace(/^!/, "").replace(/\/$/, "");
+  const pattern = written.includes("/") ? written.replace(/^\.?\//, "") : `**/${written}`;
+  const alternatives = pattern.replace(/\{[^{}]*\}/g, (group) => (group.includes("*") ? "*" : "-"));
+  if ((alternatives.match(/\*+/g)?.length ?? 0) > MOST_WILDCARDS)
+    throw new Failure(`"glob" has more than ${MOST_WILDCARDS} wildcards. Use a simpler one.`);
+  try {
+    // Parentheses are ordinary characters in a folder's name, as in app/(shop).
+    const literal = pattern.replace(/(?<!\\)[()|]/g, "\\$&");
+    const matches = picomatch([literal, `${literal}/**`], { dot: true, noextglob: true, nonegate: true });
+    return (path) => (written === "." || matches(path)) !== isInverted;
+  } catch (error) {
+    throw new Failure(`"glob" is not valid: ${messageOf(error)}. Write it like *.ts or src/**/*.{c,h}.`);
+  }
+}

@@ -1,0 +1,78 @@
+import type { GitContext } from "../git/git.js";
+import { ripgrep } from "./ripgrep.js";
+import { decode } from "./source-file.js";
+import { shownPath } from "./wording.js";
+
+export interface MatchingFile {
+  path: string;
+  /** How many match. */
+  lines: number;
+}
+
+/** The part of a `match` message of `rg --json` that is used here. A line that is not UTF-8 comes as base64. */
+interface Match {
+  path: { text?: string };
+  lines: { text?: string; bytes?: string };
+  line_number: number;
+  submatches: { start: number }[];
+}
+
+const LONGEST_LINE = 200;
+const BEFORE_MATCH = 60;
+const SHORTEST_LINE_BYTES = 6;
+const USUAL_LINE_BYTES = 30;
+const MOST_FILES_AT_ONCE = 200;
+
+/** The files' matching lines under their paths, until there are `bytesNeeded`. */
+export async function showMatches(
+  context: GitContext,
+  pattern: string[],
+  files: MatchingFile[],
+  bytesNeeded: number,
+): Promise<string> {
+  let text = "";
+  for (let next = 0; next < files.length && text.length < bytesNeeded; ) {
+    const room = bytesNeeded - text.length;
+    const paths = enoughFor(room, files.slice(next, next + MOST_FILES_AT_ONCE));
+    next += paths.length;
+    const limit = `--max-count=${Math.ceil(room / SHORTEST_LINE_BYTES)}`;
+    // With a folder before it, a file named "-" is not taken for standard input.
+    const output = await ripgrep(context, ["--json", limit, ...pattern, "--", ...paths.map((path) => `./${path}`)]);
+    const shown = new Map(paths.map((path) => [`./${path}`, `${shownPath(path)}\n`]));
+    for (const message of output.split("\n")) {
+      if (!message.startsWith('{"type":"match"')) continue;
+      const match: Match = JSON.parse(message).data;
+      const path = match.path.text ?? "";
+      shown.set(path, `${shown.get(path)}  ${match.line_number}: ${showLine(match)}\n`);
+    }
+    text += [...shown.values()].join("");
+  }
+  return text;
+}
+
+function enoughFor(room: number, files: MatchingFile[]): string[] {
+  const paths: string[] = [];
+  let expected = 0;
+  for (const { path, lines } of files) {
+    if (expected >= room) break;
+    paths.push(path);
+    expected += path.length + lines * USUAL_LINE_BYTES;
+  }
+  return paths;
+}
+
+/** Of a long line, the part around its first match. */
+function showLine({ lines, submatches }: Match): string {
+  const line = lines.text ?? decode(Buffer.from(lines.bytes ?? "", "base64"));
+  const trimmed = line.trim();
+  if (trimmed.length <= LONGEST_LINE) return trimmed;
+  const offset = submatches[0]?.start ?? 0;
+  const matchAt = lines.text === undefined ? offset : Buffer.from(line).subarray(0, offset).toString().length;
+  const start = Math.max(0, matchAt - BEFORE_MATCH);
+  const end = start + LONGEST_LINE;
+  const part = line
+    .slice(start, end)
+    .replace(/\p{Surrogate}/gu, "")
+    .trim();
+  return `${start > 0 ? "…" : ""}${part}${end < line.trimEnd().length ? "…" : ""}`;
+}

@@ -1,0 +1,37 @@
+import { type Definition, qualifiedName } from "../../threads/symbols/definition.js";
+
+/** Best first. Each has its index in MATCH_GRADES. */
+export const Rank = { exact: 0, exactButCase: 1, prefix: 2, substring: 3, subsequence: 4 } as const;
+const GRADE_OF_RANK = [0, 0, 1, 2, 2];
+
+export function gradeOf(rank: number): number {
+  return GRADE_OF_RANK[rank] ?? 0;
+}
+
+/** How well a definition matches the query, if at all. `Cart.add`, `Cart::add` and `Cart#add` name a container too. */
+export function ranker(query: string): (definition: Definition) => number | undefined {
+  const written = query.trim().replace(/::|(?<=\w)#/g, ".");
+  const lower = written.toLowerCase();
+  const dot = lower.lastIndexOf(".");
+  const [owner, own] = [`.${lower.slice(0, dot)}`, lower.slice(dot + 1)];
+  return (definition) => {
+    const name = definition.name.toLowerCase();
+    if (name === lower) return definition.name === written ? Rank.exact : Rank.exactButCase;
+    if (dot > 0 && !`.${definition.container.toLowerCase()}`.endsWith(owner)) return undefined;
+    if (name === own) return qualifiedName(definition).endsWith(written) ? Rank.exact : Rank.exactButCase;
+    if (name.startsWith(own)) return Rank.prefix;
+    if (name.includes(own)) return Rank.substring;
+    return isSubsequence(own, name) ? Rank.subsequence : undefined;
+  };
+}
+
+/** Underscores in the query are passed over, so that parse_config finds parseConfig. */
+function isSubsequence(query: string, name: string): boolean {
+  let position = 0;
+  for (const character of query) {
+    if (character === "_" || character === " ") continue;
+    position = name.indexOf(character, position) + 1;
+    if (position === 0) return false;
+  }
+  return position > 0;
+}

@@ -1,0 +1,24 @@
+import { Failure, messageOf } from "../../../src/system/failure.js";
+import type { GitContext } from "../git/git.js";
+import { runProgram } from "../run-program.js";
+
+/** Ripgrep's output. Files that it could not read are not a failure. */
+export async function ripgrep({ checkout, signal }: GitContext, args: string[]): Promise<string> {
+  const output = await runProgram(await findRipgrep(), ["--no-config", "--no-messages", ...args], {
+    cwd: checkout,
+    signal,
+  });
+  const { code, stdout, stderr, isCut } = output;
+  if (isCut) throw new Failure(`ripgrep found more in ${checkout} than can be held. Narrow the call.`);
+  if (code === null) throw new Failure(`ripgrep was killed while it read ${checkout}. Try again.`);
+  if (code === 2 && !stdout && stderr) throw new Failure(`ripgrep refused the search: ${stderr.replace(/^rg: /, "")}`);
+  return stdout;
+}
+
+async function findRipgrep(): Promise<string> {
+  try {
+    return (await import("@vscode/ripgrep")).rgPath;
+  } catch (error) {
+    throw new Failure(`ripgrep is missing: ${messageOf(error)} Install repomux again, with optional dependencies.`);
+  }
+}

@@ -1,0 +1,79 @@
+import { createHash } from "node:crypto";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { utimes } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { digest } from "../../../src/system/credentials.js";
+import { VERSION } from "../../../src/system/installation.js";
+import { StateFile } from "../../../src/system/state-files.js";
+import type { Definition } from "../../threads/symbols/definition.js";
+import { type Language, readQuery } from "../../threads/symbols/languages.js";
+
+const FORMAT = 1;
+/** Keys spread evenly over 256 folders, so a bound on each bounds the whole, and no step reads the whole. */
+const MOST_FOLDER_BYTES = 2 * 1024 * 1024;
+const BLOCK_BYTES = 4096;
+const WRITES_BETWEEN_PRUNES = 16;
+
+const GRAMMARS_VERSION: string = createRequire(import.meta.url)("@vscode/tree-sitter-wasm/package.json").version;
+
+/**
+ * The definitions of each file, by its content, for all workers, worktrees and restarts. It only saves time:
+ * an entry that is damaged counts as missing, and one that cannot be written is done without.
+ */
+export class SymbolCache {
+  private readonly extractors = new Map<Language, string>();
+  private readonly writesByFolder = new Map<string, number>();
+
+  constructor(private readonly stateDir: string) {}
+
+  /** Covers all that the definitions depend on. */
+  keyOf(language: Language, content: Buffer): string {
+    const extractor =
+      this.extractors.get(language) ??
+      digest([VERSION, GRAMMARS_VERSION, language.grammar, readQuery(language)].join());
+    this.extractors.set(language, extractor);
+    return createHash("sha256").update(extractor).update(content).digest("hex");
+  }
+
+  get(key: string): Definition[] | undefined {
+    const file = this.fileOf(key);
+    const { checksum, definitions } = file.read() ?? {};
+    if (!definitions || checksum !== checksumOf(key, definitions)) return undefined;
+    const now = new Date();
+    utimes(file.path, now, now).catch(() => {});
+    return definitions;
+  }
+
+  set(key: string, definitions: Definition[]): void {
+    const file = this.fileOf(key);
+    const folder = dirname(file.path);
+    const writes = this.writesByFolder.get(folder) ?? 0;
+    this.writesByFolder.set(folder, writes + 1);
+    try {
+      file.write({ checksum: checksumOf(key, definitions), definitions });
+      // Not in the background, since a worker that was started for one search is stopped right after it.
+      if (writes % WRITES_BETWEEN_PRUNES === 0) prune(folder);
+    } catch {
+      // A full disk must not fail a search, and another worker may be pruning too.
+    }
+  }
+
+  private fileOf(key: string): StateFile<{ checksum: string; definitions: Definition[] }> {
+    return new StateFile(join(this.stateDir, "symbols", key.slice(0, 2), `${key.slice(2)}.json`), FORMAT);
+  }
+}
+
+function checksumOf(key: string, definitions: Definition[]): string {
+  return digest(key + JSON.stringify(definitions));
+}
+
+/** Removes the entries that have gone unused longest. */
+function prune(folder: string): void {
+  const entries = readdirSync(folder).map((name) => ({ name, info: statSync(join(folder, name)) }));
+  let kept = 0;
+  for (const { name, info } of entries.sort((a, b) => b.info.mtimeMs - a.info.mtimeMs)) {
+    if (kept >= MOST_FOLDER_BYTES) rmSync(join(folder, name), { force: true });
+    else kept += Math.ceil(info.size / BLOCK_BYTES) * BLOCK_BYTES;
+  }
+}

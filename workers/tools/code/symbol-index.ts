@@ -1,0 +1,133 @@
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Cancellation } from "../../../src/system/cancellation.js";
+import { Failure, messageOf } from "../../../src/system/failure.js";
+import { Limiter } from "../../../src/system/limiter.js";
+import { runInThread } from "../../threads/pool.js";
+import type { Definition } from "../../threads/symbols/definition.js";
+import { type Language, languageOf } from "../../threads/symbols/languages.js";
+import type { ToolContext } from "../context.js";
+import { forEachPaced } from "./pace.js";
+import { decode, MOST_SOURCE_BYTES, readBytes, reasonToSkip, type SkipReason, stampOf } from "./source-file.js";
+import { SymbolCache } from "./symbol-cache.js";
+
+export type Outcome = Definition[] | SkipReason;
+
+export interface IndexedFile {
+  path: string;
+  /** Absent until the file has been read. */
+  outcome?: Outcome;
+  /** Rejects only if no file can be parsed, as with a broken installation. */
+  done: Promise<void>;
+}
+
+interface Entry extends IndexedFile {
+  /** Absent when the stamp cannot be trusted to show the next change. */
+  stampId?: string;
+  isStarted: boolean;
+}
+
+const TASKS = new URL("../../threads/symbols/tasks.js", import.meta.url);
+/** File systems keep time in steps of up to 2 s, and a second change within one step may leave the stamp as it was. */
+const COARSEST_CLOCK_MS = 2000;
+const FORGET_AFTER_MS = 10 * 60_000;
+
+/** Enough to keep the threads busy, and few enough that a log to be parsed soon gets one. */
+const reading = new Limiter(2 * Math.min(availableParallelism(), 4));
+const indexes = new Map<string, SymbolIndex>();
+let sharedCache: SymbolCache | undefined;
+
+export function indexOf({ checkout, stateDir }: ToolContext): SymbolIndex {
+  sharedCache ??= new SymbolCache(stateDir);
+  const index = indexes.get(checkout) ?? new SymbolIndex(checkout, sharedCache);
+  indexes.set(checkout, index);
+  return index;
+}
+
+/** The definitions in one checkout's files. Reading goes on after the call that started it has answered. */
+class SymbolIndex {
+  private readonly entries = new Map<string, Entry>();
+  private readonly expiry: NodeJS.Timeout;
+
+  constructor(
+    private readonly checkout: string,
+    private readonly cache: SymbolCache,
+  ) {
+    this.expiry = setTimeout(() => indexes.delete(checkout), FORGET_AFTER_MS).unref();
+  }
+
+  /** Starts to read those of `paths` that are new or have changed. Files of other languages are left out. */
+  async refresh(paths: string[]): Promise<IndexedFile[]> {
+    this.expiry.refresh();
+    const files: IndexedFile[] = [];
+    await forEachPaced(paths, (path) => {
+      const language = languageOf(path);
+      if (!language) return;
+      const known = this.entries.get(path);
+      const isCurrent =
+        known && (!known.isStarted || (known.stampId && known.stampId === stampOf(this.fileAt(path))?.id));
+      files.push(isCurrent ? known : this.enqueue(path, language));
+    });
+    return files;
+  }
+
+  /** One file's definitions, ahead of any files that wait. */
+  async read(language: Language, bytes: Buffer): Promise<Outcome> {
+    const key = this.cache.keyOf(language, bytes);
+    const cached = this.cache.get(key);
+    if (cached) return cached;
+    const definitions = await parse(language, decode(bytes));
+    if (!definitions) return "unparsable";
+    this.cache.set(key, definitions);
+    return definitions;
+  }
+
+  /** Like `read`, for a file on disk. */
+  async readFile(path: string, language: Language): Promise<Outcome> {
+    const file = this.fileAt(path);
+    if ((stampOf(file)?.size ?? 0) > MOST_SOURCE_BYTES) return "huge";
+    const bytes = readBytes(file, MOST_SOURCE_BYTES);
+    return bytes ? (reasonToSkip(path, bytes) ?? this.read(language, bytes)) : "unreadable";
+  }
+
+  keepOnly(paths: string[]): void {
+    const present = new Set(paths);
+    for (const path of this.entries.keys()) if (!present.has(path)) this.entries.delete(path);
+  }
+
+  private enqueue(path: string, language: Language): Entry {
+    const turn = reading.enter(new Cancellation());
+    const entry: Entry = {
+      path,
+      isStarted: false,
+      done: turn.then(() => this.fill(entry, language)).finally(() => reading.leave()),
+    };
+    entry.done.catch(() => this.entries.delete(path));
+    this.entries.set(path, entry);
+    return entry;
+  }
+
+  private async fill(entry: Entry, language: Language): Promise<void> {
+    // Files that the cache has would otherwise follow one another without a turn for other calls.
+    await nextTurn();
+    this.expiry.refresh();
+    const stamp = stampOf(this.fileAt(entry.path));
+    entry.isStarted = true;
+    if (stamp && Math.abs(Date.now() - stamp.changedAt) > COARSEST_CLOCK_MS) entry.stampId = stamp.id;
+    entry.outcome = await this.readFile(entry.path, language);
+  }
+
+  private fileAt(path: string): string {
+    return join(this.checkout, path);
+  }
+}
+
+async function parse(language: Language, text: string): Promise<Definition[] | undefined> {
+  try {
+    return await runInThread(TASKS, "extract", { language, text });
+  } catch (error) {
+    if (/^worker exited|memory limit/.test(messageOf(error))) return undefined;
+    throw new Failure(`Cannot parse ${language.grammar} files: ${messageOf(error)}. Install repomux again.`);
+  }
+}

@@ -1,0 +1,112 @@
+import { MATCH_GRADES, NO_MATCHES, type SymbolKind } from "../../../src/protocol/code-answers.js";
+import { bytesNeededFor, page } from "../../../src/protocol/paging.js";
+import { Failure } from "../../../src/system/failure.js";
+import { settlesWithin } from "../../../src/system/waiting.js";
+import { type Definition, qualifiedName } from "../../threads/symbols/definition.js";
+import { EXTENSIONS, type Language, languageOf } from "../../threads/symbols/languages.js";
+import type { Tool, ToolContext } from "../context.js";
+import { forEachPaced } from "./pace.js";
+import { gradeOf, ranker } from "./ranking.js";
+import { listServed, notServed, quote, resolveInside } from "./served-files.js";
+import { type IndexedFile, indexOf } from "./symbol-index.js";
+import { count, readHeading, Skipped, shownPath } from "./wording.js";
+
+type Read = Pick<IndexedFile, "path" | "outcome">;
+
+interface Hit {
+  path: string;
+  definition: Definition;
+  rank: number;
+}
+
+/** Of a call's time. After that, what has been read so far is more use than a wait. */
+const SHARE_FOR_INDEXING = 0.3;
+const PROGRESS_MS = 1000;
+
+export const codeSymbols: Tool<"code_symbols"> = async ({ query: given, kind, path, cursor }, context) => {
+  const query = given?.trim();
+  if (!query && !kind && !path) throw new Failure('Pass "query" to find a definition, or "path" for an outline.');
+  const bytesNeeded = bytesNeededFor(cursor);
+  const [files, top] = await Promise.all([readFiles(context, path), readHeading(context)]);
+  const { hits, skipped } = await findHits(files, query, kind);
+  let body = `${summarise(files, hits, Boolean(query))}${skipped}`;
+  let lastPath: string | undefined;
+  for (const { path, definition } of hits) {
+    if (body.length >= bytesNeeded) break;
+    if (path !== lastPath) body += `\n${shownPath(path)}`;
+    lastPath = path;
+    body += `\n  ${describe(definition)}`;
+  }
+  return page(top, body, cursor);
+};
+
+export function requireLanguage(path: string): Language {
+  const language = languageOf(path);
+  if (language) return language;
+  throw new Failure(`Symbols are known only in ${EXTENSIONS.join(" ")} files, not ${quote(path)}. Use code_search.`);
+}
+
+function describe(definition: Definition): string {
+  const { line, lastLine, kind, signature } = definition;
+  return `${line}${lastLine > line ? `-${lastLine}` : ""} ${kind} ${qualifiedName(definition)}: ${signature}`;
+}
+
+async function readFiles(context: ToolContext, given: string | undefined): Promise<Read[]> {
+  const patientUntil = performance.now() + context.timeLimitMs * SHARE_FOR_INDEXING;
+  const scope = given ? await resolveInside(context, given) : ".";
+  const served = await listServed(context);
+  const index = indexOf(context);
+  if (served.includes(scope)) return [{ path: scope, outcome: await index.readFile(scope, requireLanguage(scope)) }];
+  const paths = scope === "." ? served : served.filter((path) => path.startsWith(`${scope}/`));
+  if (scope !== "." && paths.length === 0) throw notServed(scope);
+  index.keepOnly(served);
+  const files = await index.refresh(paths.sort());
+  await waitForIndex(context, files, patientUntil);
+  // A copy, since the index goes on growing while the answer is put together.
+  return files.map(({ path, outcome }) => ({ path, outcome }));
+}
+
+async function waitForIndex(context: ToolContext, files: IndexedFile[], patientUntil: number): Promise<void> {
+  const complete = Promise.all(files.filter(({ outcome }) => !outcome).map(({ done }) => done));
+  let reported = -1;
+  while (!(await settlesWithin(Math.max(0, Math.min(PROGRESS_MS, patientUntil - performance.now())), complete))) {
+    context.signal.throwIfAborted();
+    if (performance.now() >= patientUntil) return;
+    const done = countRead(files);
+    if (done > reported) context.progress(done, `Indexed ${done} of ${files.length} files`, files.length);
+    reported = done;
+  }
+  await complete;
+}
+
+async function findHits(files: Read[], query: string | undefined, kind: SymbolKind | undefined) {
+  const rankOf = query ? ranker(query) : () => 0;
+  const hits: Hit[] = [];
+  const skipped = new Skipped();
+  await forEachPaced(files, ({ path, outcome = [] }) => {
+    if (typeof outcome === "string") return skipped.add(outcome, path);
+    for (const definition of outcome) {
+      const rank = kind && definition.kind !== kind ? undefined : rankOf(definition);
+      if (rank !== undefined) hits.push({ path, definition, rank });
+    }
+  });
+  // The sort is stable, so equals stay in the order of path and line.
+  if (query) hits.sort((a, b) => a.rank - b.rank || a.definition.name.length - b.definition.name.length);
+  return { hits, skipped };
+}
+
+function summarise(files: Read[], hits: Hit[], isRanked: boolean): string {
+  const grades = MATCH_GRADES.flatMap((name, grade) => {
+    const found = hits.filter(({ rank }) => gradeOf(rank) === grade).length;
+    return isRanked && found > 0 ? `${found} ${name}` : [];
+  });
+  const found = `${count(hits.length, "definition")}${grades.length > 0 ? ` (${grades.join(", ")})` : ""}`;
+  const done = countRead(files);
+  if (done < files.length)
+    return `${found} so far. The index is still building: ${done} of ${files.length} files. Call again for the rest.`;
+  return hits.length > 0 ? `${found}.` : `${NO_MATCHES} Looked in ${count(files.length, "source file")}.`;
+}
+
+function countRead(files: Read[]): number {
+  return files.filter(({ outcome }) => outcome).length;
+}

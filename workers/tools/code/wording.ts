@@ -1,0 +1,50 @@
+import { join, resolve } from "node:path";
+import type { ToolContext } from "../context.js";
+import { heading, readHead } from "../git/git.js";
+import { readBytes, type SkipReason } from "./source-file.js";
+
+const MOST_POINTER_BYTES = 8192;
+const MOST_NAMED = 3;
+const LONGEST_NAMED = 100;
+
+/** The usual heading. On a branch it starts no git, since two more processes would double the time of a search. */
+export async function readHeading(context: ToolContext): Promise<string> {
+  const textOf = (file: string) => readBytes(file, MOST_POINTER_BYTES)?.toString() ?? "";
+  const dotGit = join(context.checkout, ".git");
+  const gitDir = resolve(context.checkout, /^gitdir: (.+)/.exec(textOf(dotGit))?.[1] ?? dotGit);
+  // A repository that keeps its refs in a reftable has the branch ".invalid" here.
+  const branch = /^ref: refs\/heads\/([^.].*)/.exec(textOf(join(gitDir, "HEAD")))?.[1];
+  return heading(context, branch ? { branch } : await readHead(context));
+}
+
+export function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** A path that stays on one line. */
+export function shownPath(path: string): string {
+  return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;
+}
+
+/** Counts the files that were left out, and names the first few. */
+export class Skipped {
+  private readonly counts = new Map<SkipReason, number>();
+  private readonly paths: string[] = [];
+
+  add(reason: SkipReason, path: string): void {
+    this.addUnnamed(reason, 1);
+    if (reason !== "binary" && path.length <= LONGEST_NAMED) this.paths.push(path);
+  }
+
+  addUnnamed(reason: SkipReason, files: number): void {
+    if (files > 0) this.counts.set(reason, (this.counts.get(reason) ?? 0) + files);
+  }
+
+  /** A sentence with a space before it, or nothing. */
+  toString(): string {
+    if (this.counts.size === 0) return "";
+    const counts = [...this.counts].sort().map(([reason, files]) => `${files} ${reason}`);
+    const named = this.paths.sort().slice(0, MOST_NAMED).map(shownPath);
+    return ` Skipped files: ${counts.join(", ")}${named.length > 0 ? ` (such as ${named.join(", ")})` : ""}.`;
+  }
+}
