@@ -4,6 +4,7 @@ import { MOST_ANSWER_BYTES } from "./limits.js";
 
 const MOST_HEADING_BYTES = 1024;
 const FOOTER_BYTES = 160;
+const FOOTER = /\n\[More follows\. .*\]$/;
 const CURSOR = /^(\d{1,9})-([0-9a-f]{8})$/;
 
 /**
@@ -22,6 +23,19 @@ export function page(heading: string, body: string, cursor: string | undefined):
   const text = `${top}\n${bytes.subarray(start, end)}`.replace(/\n$/, "");
   if (end === bytes.length) return text;
   return `${text}\n[More follows. Call again with the same arguments and cursor: "${cursorAt(bytes, end)}"]`;
+}
+
+/**
+ * A first page with a heading of one line, cut down to `mostBytes`. If any of the answer is then left out, the
+ * cursor leads to it, just as one from `page` does.
+ */
+export function shorten(answer: string, mostBytes: number): { text: string; cursor?: string } {
+  const bytes = Buffer.from(answer.replace(FOOTER, "\n"));
+  const start = bytes.indexOf("\n") + 1;
+  const end = cutPoint(bytes, start, Math.max(mostBytes - start, 0));
+  const text = bytes.toString("utf8", 0, end).replace(/\n$/, "");
+  const isWhole = end === bytes.length && !FOOTER.test(answer);
+  return isWhole ? { text } : { text, cursor: cursorAt(bytes.subarray(start), end - start) };
 }
 
 /** How much of a long body `page` needs to see, so that the rest need not be produced. */

@@ -47,6 +47,8 @@ export class WorkerSlot {
   readonly supervisor: Supervisor<WorkerProcess>;
   readonly label: string;
   inFlight = 0;
+  /** How many it has ever been given. */
+  requests = 0;
   hasSubscribers = false;
   private announced?: WorkerProcess;
 
@@ -104,6 +106,7 @@ export class WorkerSlot {
   async send(request: WorkerRequest, call: WorkerCall): Promise<Reply> {
     const patientUntil = awakeClock.now() + (request.patienceMs ?? LONGEST_WAIT_FOR_START_MS);
     let mayRepeat = call.isRepeatable;
+    this.requests++;
     for (let attempt = 1; ; attempt++) {
       const lease = await this.lease(call, patientUntil - awakeClock.now());
       try {

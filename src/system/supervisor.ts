@@ -110,6 +110,11 @@ export class Supervisor<C extends Child> {
     this.supervised.onChange();
   }
 
+  /** Stops the child now, unless it has work or is wanted. */
+  retireIfUnused(cause: string): void {
+    if (this.serving && !this.nextStart && !this.isInUse(this.serving)) this.retire(cause);
+  }
+
   /** Gives up a start that is owed, and any cooldown. */
   standDown(reason: string): void {
     this.forgive();
@@ -226,14 +231,17 @@ export class Supervisor<C extends Child> {
   }
 
   private watchIdleness(run: Run<C>): void {
-    const { clock, timeouts, isWanted, isBusy } = this.supervised;
+    const { clock, timeouts } = this.supervised;
     const idleMs = timeouts().idle * 1000;
     run.clearTimer();
     if (idleMs === 0) return;
-    const isInUse = run.leases > 0 || isWanted() || isBusy?.(run.child);
-    const leftMs = isInUse ? idleMs : run.lastUsedAt + idleMs - clock.now();
+    const leftMs = this.isInUse(run) ? idleMs : run.lastUsedAt + idleMs - clock.now();
     if (leftMs > 0) run.setTimer(leftMs, () => this.watchIdleness(run));
     else this.retire(`was stopped after ${idleMs / 1000} s without use`);
+  }
+
+  private isInUse(run: Run<C>): boolean {
+    return run.leases > 0 || this.supervised.isWanted() || Boolean(this.supervised.isBusy?.(run.child));
   }
 
   private retireRun(run: Run<C>, cause: string): void {

@@ -31,7 +31,7 @@ export class Dispatcher {
     const router = new Router(fleet);
     this.questions = new OpenQuestions(signingKey, tracker);
     const relay = new Relay(fleet, catalog.offers, this.questions);
-    this.named = new NamedCalls(fleet, catalog, router, relay);
+    this.named = new NamedCalls(fleet, catalog, router, relay, redactor);
     this.resources = new Resources(fleet, catalog, router, relay);
   }
 

@@ -2,6 +2,7 @@ import { invalidParams, nothingWasRun } from "../../protocol/errors.js";
 import { asText, type Fields, fieldsOf, isFields, type Reply, textResult } from "../../protocol/messages.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import { Failure } from "../../system/failure.js";
+import type { Redactor } from "../../system/redactor.js";
 import { nearestWord } from "../../system/spelling.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { offeredIn } from "../catalog/definitions.js";
@@ -11,6 +12,7 @@ import { listedName } from "../catalog/names.js";
 import { checkParamHeaders } from "../edge/mirrored-headers.js";
 import { checkArguments } from "./builtin-arguments.js";
 import type { Caller } from "./caller.js";
+import { fanOut } from "./fan-out/fan-out.js";
 import { listRepos } from "./list-repos.js";
 import type { Call, Relay } from "./relay.js";
 import type { Router } from "./router.js";
@@ -33,6 +35,7 @@ export class NamedCalls {
     private readonly catalog: Catalog,
     private readonly router: Router,
     private readonly relay: Relay,
+    private readonly redactor: Redactor,
   ) {}
 
   async call(kind: Kind, call: Call): Promise<Reply> {
@@ -49,6 +52,10 @@ export class NamedCalls {
       const slots = this.router.reachable(caller);
       await this.fleet.recheck(slots);
       return textResult(listRepos(slots, this.catalog, cursor as string | undefined));
+    }
+    if (builtin?.searchesAll && given.repo === "*") {
+      const { repo: _repo, ...own } = given;
+      return fanOut(call, entry, checkArguments(entry.name, builtin, own), this.router, this.relay, this.redactor);
     }
     const { item, target, args } = await this.resolve(kind, entry, given, caller);
     const checked = builtin ? checkArguments(entry.name, builtin, args) : params.arguments == null ? undefined : args;

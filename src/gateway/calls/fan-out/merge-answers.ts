@@ -1,0 +1,122 @@
+import { rankOfAnswer } from "../../../protocol/code-answers.js";
+import { MOST_ANSWER_BYTES } from "../../../protocol/limits.js";
+import { shorten } from "../../../protocol/paging.js";
+
+export interface Answer {
+  repo: string;
+  text: string;
+  isFailure: boolean;
+}
+
+export interface Findings {
+  answers: Answer[];
+  /** The time ran out before their turn. */
+  unasked: string[];
+  /** By their tool filters. */
+  excluded: string[];
+  cursorFor(repos: string[]): string;
+}
+
+/** A heading, a summary and a few lines. With less, a repository is better left for the next page. */
+const SMALLEST_SHARE = 600;
+const SEPARATOR = "\n\n";
+const MOST_LIST_BYTES = 700;
+const MOST_REASON_BYTES = 400;
+const MOST_REASONS = 4;
+
+/** One answer from many: the best matches first, and equal room for each repository that needs it. */
+export function mergeAnswers({ answers, unasked, excluded, cursorFor }: Findings): string {
+  const failed = answers.filter(({ isFailure }) => isFailure);
+  const ranked = answers
+    .filter(({ isFailure }) => !isFailure)
+    .map((answer) => ({ ...answer, rank: rankOfAnswer(answer.text) }));
+  const empty = ranked.filter(({ rank }) => rank === undefined);
+  const found = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
+  const top = [
+    `Asked ${answers.length} ${answers.length === 1 ? "repository" : "repositories"}: ${found.length} with matches, ${empty.length} without, ${failed.length} failed.`,
+    ...describeFailures(failed),
+  ].join("\n");
+  const bottomFor = (left: string[]) =>
+    [
+      describeEmpty(empty),
+      labelled("Excluded by their tool filters", excluded),
+      labelled("More matches in", left),
+      labelled("Not asked, for lack of time", unasked),
+      left.length + unasked.length > 0 &&
+        `[More follows. Call again with the same arguments and cursor: "${cursorFor([...left, ...unasked])}"]`,
+    ]
+      .filter(Boolean)
+      .join("\n");
+
+  for (let shown = Math.min(found.length, MOST_ANSWER_BYTES / 64); ; shown--) {
+    const bottom = bottomFor(namesOf(found.slice(shown)));
+    const needs = found.slice(0, shown).map(({ text }) => Buffer.byteLength(SEPARATOR + text));
+    const share = fairShare(needs, MOST_ANSWER_BYTES - Buffer.byteLength(top + SEPARATOR + bottom));
+    if (share < SMALLEST_SHARE && shown > 1) continue;
+    const sections = found.slice(0, shown).map((answer) => section(answer, share - SEPARATOR.length));
+    return clip([top, ...sections, bottom].filter(Boolean).join(SEPARATOR), MOST_ANSWER_BYTES);
+  }
+}
+
+/** The most that any one may have, when those that need less leave the rest to the others. */
+function fairShare(needs: number[], room: number): number {
+  let left = room;
+  for (const [index, need] of needs.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (needs.length - index));
+    if (need > share) return share;
+    left -= need;
+  }
+  return room;
+}
+
+function section({ repo, text: answer }: Answer, room: number): string {
+  const footer = (cursor: string) => `\n[More here: call again with repo: "${repo}" and cursor: "${cursor}"]`;
+  const whole = shorten(answer, room);
+  if (!whole.cursor) return whole.text;
+  const { text, cursor = "" } = shorten(answer, room - footer(whole.cursor).length);
+  return text + footer(cursor);
+}
+
+/** A mistake in the search fails everywhere in the same words, which are given once. */
+function describeFailures(failed: Answer[]): string[] {
+  const byReason = new Map<string, string[]>();
+  for (const { repo, text } of failed) byReason.set(text, [...(byReason.get(text) ?? []), repo]);
+  const groups = [...byReason];
+  const explained = groups
+    .slice(0, MOST_REASONS)
+    .map(
+      ([reason, repos], index) =>
+        `Failed in ${listOf(repos, index === 0 ? MOST_LIST_BYTES : 200)}: ${clip(reason, MOST_REASON_BYTES)}`,
+    );
+  const others = groups.slice(MOST_REASONS).flatMap(([, repos]) => repos);
+  return [...explained, labelled("Also failed; ask each alone for the reason", others)].filter(Boolean);
+}
+
+/** With their checkouts and branches, while those are few. */
+function describeEmpty(empty: Answer[]): string {
+  const headings = empty.map(({ text }) => `No matches in ${text.split("\n", 1)[0]}`).join("\n");
+  return Buffer.byteLength(headings) <= MOST_LIST_BYTES ? headings : labelled("No matches in", namesOf(empty));
+}
+
+function namesOf(answers: Answer[]): string[] {
+  return answers.map(({ repo }) => repo);
+}
+
+function labelled(label: string, repos: string[]): string {
+  return repos.length > 0 ? `${label}: ${listOf(repos, MOST_LIST_BYTES)}` : "";
+}
+
+function listOf(repos: string[], mostBytes: number): string {
+  let bytes = 0;
+  const named = repos.filter((repo) => {
+    bytes += repo.length + 2;
+    return bytes <= mostBytes;
+  });
+  return named.join(", ") + (named.length < repos.length ? ` and ${repos.length - named.length} more` : "");
+}
+
+function clip(text: string, mostBytes: number): string {
+  if (Buffer.byteLength(text) <= mostBytes) return text;
+  // A streaming decoder holds back a character that is cut in two.
+  return `${new TextDecoder().decode(Buffer.from(text).subarray(0, mostBytes - 3), { stream: true })}…`;
+}
