@@ -77,7 +77,7 @@ describe("code_search", () => {
   test("groups lines by file, hidden and untracked ones included", async () => {
     expect((await client.text("code_search", { query: "needle" })).split("\n")).toEqual([
       heading,
-      "6 matching lines in 5 files. Skipped files: 1 binary.",
+      "6 matching lines in 5 files.",
       ...["-", "  1: needle", ".github/ci.yml", "  1: run: needle", "src/(web)/b c.py", "  1: needle = 1"],
       ...["src/a.ts", "  2: needle(a.b);", "  3: needle(axb); // -v", "untracked.md", "  1: needle"],
     ]);
@@ -102,6 +102,19 @@ describe("code_search", () => {
     ["!src", ["-", ".github/ci.yml", "untracked.md"]],
   ])("the glob %s picks %j", async (glob, expected) => {
     expect(await paths({ query: "needle", glob })).toEqual(expected);
+  });
+
+  test("says when only the glob stands in the way", async () => {
+    expect(await body("code_search", { query: "needle", glob: "*.go" })).toEqual([
+      'No matches. "glob" leaves out 5 matching files.',
+    ]);
+  });
+
+  test("reaches into a submodule and a nested clone", async () => {
+    box.repo("shop/vendor/clone", { "a.txt": "vendored\n" });
+    const library = box.repo("library", { "a.txt": "vendored\n" });
+    box.git(box.path("shop"), "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/module");
+    expect(await paths({ query: "vendored" })).toEqual(["vendor/clone/a.txt", "vendor/module/a.txt"]);
   });
 
   test("shows the part of a long line that matches, and lines that are not UTF-8", async () => {

@@ -10,6 +10,7 @@ import { keepServed, walk } from "./served-files.js";
 import { MOST_SOURCE_BYTES, readBytes, reasonToSkip, SAMPLE_BYTES, type SkipReason, stampOf } from "./source-file.js";
 import { count, readHeading, Skipped } from "./wording.js";
 
+const LARGEST_OPENED = "64M";
 const MOST_VERDICTS = 50_000;
 
 /** By path and stamp, so that a common word does not have every file opened at each search. */
@@ -22,17 +23,13 @@ export const codeSearch: Tool<"code_search"> = async ({ query, regex, glob, curs
   const bytesNeeded = bytesNeededFor(cursor);
   const pattern = ["--crlf", ...(regex ? [] : ["--fixed-strings"]), `--regexp=${query}`];
   const isWanted = globMatcher(glob);
-  const [{ files, searched, skipped }, top] = await Promise.all([
+  const [{ files, outsideGlob, skipped }, top] = await Promise.all([
     countMatches(context, pattern, isWanted),
     readHeading(context),
   ]);
   if (files.length === 0) {
-    const scope = `Searched ${count(searched, "file")}${glob ? ' that "glob" matches' : ""}`;
-    return page(
-      top,
-      `${NO_MATCHES} ${scope} for ${regex ? "a regex" : "literal text, case included"}.${skipped}`,
-      cursor,
-    );
+    const hint = outsideGlob > 0 ? `"glob" leaves out ${count(outsideGlob, "matching file")}.` : "Case matters.";
+    return page(top, `${NO_MATCHES} ${hint}${skipped}`, cursor);
   }
   const lines = files.reduce((sum, file) => sum + file.lines, 0);
   const summary = `${count(lines, "matching line")} in ${count(files.length, "file")}.${skipped}`;
@@ -40,26 +37,24 @@ export const codeSearch: Tool<"code_search"> = async ({ query, regex, glob, curs
 };
 
 async function countMatches(context: ToolContext, pattern: string[], isWanted: (path: string) => boolean) {
-  const output = await walk(context, ["--count", "--include-zero", "--stats", ...pattern]);
+  // Binary files are searched too, since ripgrep would otherwise pass over them without a word.
+  const output = await walk(context, ["--count", "--binary", `--max-filesize=${LARGEST_OPENED}`, ...pattern]);
   const counts = new Map<string, number>();
   for (const [, path = "", lines] of output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)) counts.set(path, Number(lines));
   const skipped = new Skipped();
-  // A binary file is the one kind that ripgrep opens and gives no count for.
-  const opened = Number(/^(\d+) files searched/m.exec(output.slice(output.lastIndexOf("\0")))?.[1] ?? 0);
-  skipped.addUnnamed("binary", opened - counts.size);
-
   const files: MatchingFile[] = [];
-  let searched = 0;
-  await forEachPaced(await keepServed(context, [...counts.keys()]), (path) => {
-    if (!isWanted(path)) return;
-    searched++;
-    const lines = counts.get(path);
-    if (!lines) return;
+  const served = await keepServed(context, [...counts.keys()]);
+  const wanted = served.filter((path) => isWanted(path));
+  await forEachPaced(wanted, (path) => {
     const reason = judge(join(context.checkout, path));
     if (reason) skipped.add(reason, path);
-    else files.push({ path, lines });
+    else files.push({ path, lines: counts.get(path) ?? 0 });
   });
-  return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), searched, skipped };
+  return {
+    files: files.sort((a, b) => (a.path < b.path ? -1 : 1)),
+    outsideGlob: served.length - wanted.length,
+    skipped,
+  };
 }
 
 function judge(file: string): SkipReason | undefined {

@@ -5,10 +5,11 @@ import { dirname, join, resolve } from "node:path";
 import { nearestCheckout } from "../../../src/system/checkout.js";
 import { codeOf, Failure } from "../../../src/system/failure.js";
 import { type GitContext, pathspec, tryGit } from "../git/git.js";
+import { forEachPaced } from "./pace.js";
 import { ripgrep } from "./ripgrep.js";
 import { stampOf } from "./source-file.js";
 
-const WALK = ["--hidden", "--no-ignore-parent", "--no-ignore-dot", "--glob=!.git/", "--null"];
+const WALK = ["--hidden", "--no-ignore-parent", "--no-ignore-dot", "--glob=!.git", "--null"];
 
 let lastExcludes: string | undefined;
 
@@ -36,16 +37,24 @@ async function findExcludes(context: GitContext): Promise<string | undefined> {
   return file && existsSync(resolve(context.checkout, file)) ? file : undefined;
 }
 
-/** Leaves out .git files, and worktrees inside the checkout, which would repeat every result. Submodules stay. */
+/** Leaves out worktrees inside the checkout, which would repeat every result. Submodules stay. */
 export async function keepServed({ checkout }: GitContext, walked: string[]): Promise<string[]> {
-  const isPointer = (path: string) => path === ".git" || path.endsWith("/.git");
+  const folders = new Set(["."]);
+  const nested: string[] = [];
+  await forEachPaced(walked, (path) => {
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) {
+      folders.add(folder);
+      if (existsSync(`${checkout}/${folder}/.git`)) nested.push(folder);
+    }
+  });
   const worktrees: string[] = [];
-  for (const pointer of walked.filter((path) => path.endsWith("/.git"))) {
-    const folder = join(checkout, dirname(pointer));
-    const nested = await nearestCheckout(folder);
-    if (nested?.root === folder && nested.isVouchedFor) worktrees.push(`${dirname(pointer)}/`);
+  for (const folder of nested) {
+    const root = join(checkout, folder);
+    const found = await nearestCheckout(root);
+    if (found?.root === root && found.isVouchedFor && found.commonDir !== join(root, ".git"))
+      worktrees.push(`${folder}/`);
   }
-  return walked.filter((path) => !isPointer(path) && !worktrees.some((folder) => path.startsWith(folder)));
+  return walked.filter((path) => !worktrees.some((folder) => path.startsWith(folder)));
 }
 
 /** Relative to the checkout, in no order. */

@@ -32,12 +32,8 @@ export class Skipped {
   private readonly paths: string[] = [];
 
   add(reason: SkipReason, path: string): void {
-    this.addUnnamed(reason, 1);
+    this.counts.set(reason, (this.counts.get(reason) ?? 0) + 1);
     if (reason !== "binary" && path.length <= LONGEST_NAMED) this.paths.push(path);
-  }
-
-  addUnnamed(reason: SkipReason, files: number): void {
-    if (files > 0) this.counts.set(reason, (this.counts.get(reason) ?? 0) + files);
   }
 
   /** A sentence with a space before it, or nothing. */
