@@ -36,6 +36,7 @@ export interface GatewayOptions {
 }
 
 const FLUSH_STREAMS_MS = 250;
+const SHORT_CALL_MS = 2000;
 
 /** The master process, assembled. */
 export class Gateway implements Front {
@@ -120,6 +121,15 @@ export class Gateway implements Front {
     log.logger.info(`Listening on ${this.url}/mcp`);
     await this.reloader.watch();
     this.catalog.offers.pruneUnused().catch(() => {});
+  }
+
+  async handOver(): Promise<void> {
+    if (!this.listener?.handOver) return;
+    // A long call may need its client's answer or cancellation, and a handshake cannot wait for it to end.
+    const { running } = this.tracker;
+    const earlier = [...running];
+    if (await pollUntil(() => !earlier.some((call) => running.has(call)), SHORT_CALL_MS))
+      await this.listener.handOver();
   }
 
   announce(): void {

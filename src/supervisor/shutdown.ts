@@ -14,6 +14,8 @@ export interface Address {
 
 /** The gateway's part in each step. */
 export interface Front {
+  /** Sends new calls to the next gateway, where there is a socket to queue them on and no long call is running. */
+  handOver(): Promise<void>;
   announce(): void;
   /** Resolves when no call is running, no question is open and every answer has been sent. */
   whenIdle(): Promise<void>;
@@ -65,6 +67,7 @@ export function installShutdown(front: Front, fleet: Fleet, record: RunRecord, l
 
   const steps: Record<string, () => Promise<string>> = {
     async announce() {
+      await within(Math.min(untilDeadline(), 2 ** 31 - 1), front.handOver());
       fleet.isDraining = true;
       front.announce();
       const { workers } = fleet;
@@ -77,6 +80,7 @@ export function installShutdown(front: Front, fleet: Fleet, record: RunRecord, l
     async drain() {
       await within(Math.min(untilDeadline(), 2 ** 31 - 1), front.whenIdle());
       const unfinished = front.failCalls();
+      void front.handOver();
       wasCutShort = unfinished > 0;
       return wasCutShort ? `${unfinished} unfinished calls got an error` : "no call is left";
     },

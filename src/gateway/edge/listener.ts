@@ -5,10 +5,13 @@ import type { Settings } from "../../config/settings.js";
 import type { Address } from "../../supervisor/shutdown.js";
 import { codeOf, Failure, messageOf, UsageFailure } from "../../system/failure.js";
 import { isPortFree, LOOPBACK } from "../../system/ports.js";
+import { prepareHandOver } from "./hand-over.js";
 
 export interface Listener {
   /** What to give clients. */
   url: string;
+  /** Only for a socket that the service manager keeps: leaves new connections in its queue, for the next gateway. */
+  handOver?(): Promise<void>;
   /** Returns the addresses that should now be free: none, for a socket that the service manager keeps. */
   close(): Address[];
 }
@@ -26,6 +29,7 @@ export async function listen(http: HttpServer, { host, port }: Settings["listen"
     servers.push(server);
   };
   if (inherited > 0) {
+    // Node marks these descriptors close-on-exec as it starts, so no child gets them.
     await once(http.listen({ fd: FIRST_INHERITED_FD }, BACKLOG), "listening");
     for (let offset = 1; offset < inherited; offset++) await alsoOn({ fd: FIRST_INHERITED_FD + offset });
   } else {
@@ -40,6 +44,7 @@ export async function listen(http: HttpServer, { host, port }: Settings["listen"
     .map(({ address, port }) => ({ host: address, port }));
   return {
     url: urlOf(addresses[0] as Address),
+    handOver: inherited > 0 ? prepareHandOver(http, servers) : undefined,
     close() {
       for (const server of servers) server.close();
       http.closeAllConnections();
