@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError } from "commander";
 import { CLIENTS } from "../service/clients/table.js";
 import { VERSION } from "../system/installation.js";
 import { findLocations } from "../system/locations.js";
+import { addServiceCommands } from "./service/commands.js";
 
 /** The command table. Each command's code is loaded only when it runs. */
 export function createProgram(): Command {
@@ -91,6 +92,8 @@ export function createProgram(): Command {
     .argument("[json]", "its arguments, as a JSON object")
     .option("--repo <repo>", "in this repository")
     .action(async (tool, json, options) => (await import("./call.js")).call(locations(), tool, json, options));
+
+  addServiceCommands(program, locations);
 
   program
     .command("token")

@@ -11,6 +11,11 @@ import { colors, print } from "./terminal.js";
 const MOST_NAMED_REPOS = 10;
 
 export async function serve(locations: Locations, paths: string[], { port }: { port?: number }): Promise<void> {
+  if (process.env.REPOMUX_SERVICE) {
+    const { serveAsService } = await import("../service/serve.js");
+    const overrides = { paths: await Promise.all(paths.map(repositoryRootOf)), port };
+    return print(welcome(await serveAsService(locations, overrides)));
+  }
   const overrides = { paths: await servedPaths(locations, paths), port };
   const settings = loadSettings(locations.configFile, overrides);
   const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });

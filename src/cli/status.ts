@@ -43,7 +43,12 @@ function describe({
   if (sharedServers.length > 0)
     rows.push({ name: "(shared)", status: sharedWorker, path: "" }, ...sharedServers.map(serverRow));
   const notes = [
-    ...(config.error ? [`${colors.red("The config on disk is not in force:")} ${printable(config.error)}`] : []),
+    ...(config.error
+      ? [
+          `${colors.red("The config on disk is not in force:")} ${printable(config.error)}`,
+          "The gateway runs the last valid config.",
+        ]
+      : []),
     ...[...config.needsRestart.map(needsRestartNotice), ...warnings].map(
       (warning) => `${colors.yellow("warning:")} ${printable(warning)}`,
     ),

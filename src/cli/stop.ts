@@ -1,3 +1,5 @@
+import { locationsOf } from "../service/definition.js";
+import { findService } from "../service/installed.js";
 import { Failure } from "../system/failure.js";
 import type { Locations } from "../system/locations.js";
 import { isRunning } from "../system/process-table.js";
@@ -12,7 +14,10 @@ const QUIET_MS = 2000;
 const AFTER_DRAIN_MS = 15_000;
 
 export async function stop(locations: Locations): Promise<void> {
-  if (!findRunningGateway(locations.stateDir)) return print("No gateway is running.");
+  const run = findRunningGateway(locations.stateDir);
+  if (!run) return print("No gateway is running.");
+  if (run.isService) await stopSocketService(locations.stateDir);
+  if (!isRunning(run)) return print(`Stopped the gateway (pid ${run.pid}).`);
   const gateway = await findGateway(locations);
   // Not a signal, since a second one would cut the drain of a gateway that is already stopping.
   const { drainSeconds } = await callApi<{ drainSeconds: number }>(gateway, "/api/stop", {}, REQUEST_MS);
@@ -22,4 +27,10 @@ export async function stop(locations: Locations): Promise<void> {
     throw new Failure(`The gateway has not stopped. "kill -9 ${gateway.pid}" ends it, and its workers follow.`);
   }
   print(`Stopped the gateway (pid ${gateway.pid}).`);
+}
+
+/** While systemd holds the port, the next connection would start the gateway again. */
+async function stopSocketService(stateDir: string): Promise<void> {
+  const { manager, definition } = findService() ?? {};
+  if (definition?.sockets.length && locationsOf(definition).stateDir === stateDir) await manager?.stop();
 }

@@ -2,14 +2,14 @@ import { basename, dirname } from "node:path";
 import { resolveUserPath } from "../system/locations.js";
 import { readTextFile } from "../system/text-file.js";
 import { type RepoEntry, repoEntry } from "./schema.js";
-import { readSecrets } from "./secrets-file.js";
+import { readSecrets, type SecretsOptions } from "./secrets-file.js";
 import { resolveSettings, type Settings } from "./settings.js";
 import { JsonSource } from "./source.js";
 import { validateConfig } from "./validate.js";
 import { expand } from "./variables.js";
 
-/** What `serve` adds to the file. */
-export interface Overrides {
+/** What a command adds to the file. */
+export interface Overrides extends SecretsOptions {
   /** Absolute paths of more repositories. */
   paths?: string[];
   port?: number;
@@ -20,9 +20,10 @@ export function loadSettings(configFile: string, overrides: Overrides = {}): Set
   return settingsFrom(configFile, readTextFile(configFile)?.text ?? "{}", overrides);
 }
 
-export function settingsFrom(configFile: string, text: string, { paths = [], port }: Overrides = {}): Settings {
+export function settingsFrom(configFile: string, text: string, overrides: Overrides = {}): Settings {
+  const { paths = [], port } = overrides;
   const source = new JsonSource(configFile, text);
-  const secrets = readSecrets(configFile, source);
+  const secrets = readSecrets(configFile, source, overrides);
   const { config, warnings } = validateConfig(source, secrets.variables);
   if (port !== undefined) config.listen.port = port;
 

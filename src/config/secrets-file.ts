@@ -20,27 +20,41 @@ const ENTRY = new RegExp(
   "y",
 );
 
+export interface SecretsOptions {
+  /** In place of this process's. */
+  environment?: NodeJS.ProcessEnv;
+  /** Takes what can be read of a damaged file, for when running without the rest is better than not running. */
+  salvage?: boolean;
+}
+
 /** Where a config keeps its secrets: `envFile`, else `env` beside it. */
-export function secretsFileOf(configFile: string, source?: JsonSource): string {
+export function secretsFileOf(configFile: string, source?: JsonSource, environment = process.env): string {
   const named = source?.nodeAt(["envFile"])?.value;
-  const path = typeof named === "string" && named ? expand(named, variablesOver({})).text : "env";
+  const path = typeof named === "string" && named ? expand(named, variablesOver(environment, {})).text : "env";
   return resolveUserPath(path, dirname(configFile));
 }
 
-export function readSecrets(configFile: string, source?: JsonSource): Secrets {
-  const file = secretsFileOf(configFile, source);
-  const saved = readTextFile(file);
-  if (!saved && source?.nodeAt(["envFile"])?.type === "string") {
-    throw new UsageFailure(source.describe(["envFile"], `${file} does not exist. Create it, or remove this key.`));
+export function readSecrets(configFile: string, source?: JsonSource, options: SecretsOptions = {}): Secrets {
+  const { environment = process.env, salvage = false } = options;
+  const file = secretsFileOf(configFile, source, environment);
+  let text = "";
+  let warnings: string[] = [];
+  try {
+    const saved = readTextFile(file);
+    if (!saved && source?.nodeAt(["envFile"])?.type === "string") {
+      throw new UsageFailure(source.describe(["envFile"], `${file} does not exist. Create it, or remove this key.`));
+    }
+    text = (saved?.text ?? "").replace(/\r\n?/g, "\n");
+    warnings = checkSyntax(file, text);
+  } catch (error) {
+    if (!salvage) throw error;
   }
-  const text = (saved?.text ?? "").replace(/\r\n?/g, "\n");
-  const warnings = checkSyntax(file, text);
-  const values = dotenv.parse(text);
-  return { file, values, variables: variablesOver(values), warnings };
+  const values = dotenv.parse(text.replaceAll("\0", ""));
+  return { file, values, variables: variablesOver(environment, values), warnings };
 }
 
-function variablesOver(values: Record<string, string>): Variables {
-  const entries = Object.entries({ ...process.env, ...values });
+function variablesOver(environment: NodeJS.ProcessEnv, values: Record<string, string>): Variables {
+  const entries = Object.entries({ ...environment, ...values });
   return new Map(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 

@@ -1,4 +1,5 @@
 import { loadCredentials } from "../system/credentials.js";
+import { lastValidText } from "../system/last-valid-config.js";
 import type { Locations } from "../system/locations.js";
 import { findRunningGateway } from "../system/run-record.js";
 import { readTextFile } from "../system/text-file.js";
@@ -8,8 +9,10 @@ import { JsonSource } from "./source.js";
 /** The token that the gateway expects. It works with a broken config, which is when `status` is needed most. */
 export async function findToken({ configFile, stateDir }: Locations): Promise<string> {
   const file = findRunningGateway(stateDir)?.configFile ?? configFile;
-  const source = attempt(() => new JsonSource(file, readTextFile(file)?.text ?? "{}"));
-  const override = attempt(() => readSecrets(file, source).values.REPOMUX_TOKEN) ?? process.env.REPOMUX_TOKEN;
+  const sourceOf = (text?: string) => (text === undefined ? undefined : new JsonSource(file, text));
+  const source =
+    attempt(() => sourceOf(readTextFile(file)?.text)) ?? attempt(() => sourceOf(lastValidText(stateDir, file)));
+  const override = readSecrets(file, source, { salvage: true }).values.REPOMUX_TOKEN ?? process.env.REPOMUX_TOKEN;
   return override?.trim() || (await loadCredentials(stateDir)).token;
 }
 

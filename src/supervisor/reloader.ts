@@ -29,6 +29,12 @@ export class Reloader {
     this.hadConfigFile = existsSync(fleet.settings.configFile);
   }
 
+  /** For a gateway that was started on the last valid config, since the files on disk have this error. */
+  startedDespite(error: string): void {
+    this.error = this.redactor.redact(error);
+    this.hadConfigFile = true;
+  }
+
   async watch(): Promise<void> {
     await this.remember();
     const reloadSaved = () => this.reload("a saved file").catch(() => {});

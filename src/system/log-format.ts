@@ -12,11 +12,11 @@ export interface LogRecord {
   [field: string]: unknown;
 }
 
-export function colorsFor(stream: NodeJS.WriteStream) {
-  return picocolors.createColors(Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb");
+export function colorsFor(stream?: NodeJS.WriteStream) {
+  return picocolors.createColors(Boolean(stream?.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb");
 }
 
-export function formatRecord(record: LogRecord, stream: NodeJS.WriteStream): string {
+export function formatRecord(record: LogRecord, stream?: NodeJS.WriteStream): string {
   const { level, time, msg, repo, server, ...fields } = record;
   const colors = colorsFor(stream);
   const paint = { debug: colors.dim, info: colors.green, warn: colors.yellow, error: colors.red, fatal: colors.red };

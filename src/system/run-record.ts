@@ -13,6 +13,8 @@ export interface Run extends ProcessId {
   configFile: string;
   /** Absent until the gateway listens. */
   url?: string;
+  /** Whether a service manager runs it. */
+  isService?: boolean;
   /** Set by a gateway that saw its own end coming. */
   fatalError?: string;
   groups: Group[];
@@ -85,7 +87,7 @@ export class RunRecord {
     this.attempt(() => lastCrashFile(this.stateDir).write(crash));
   }
 
-  update(change: Pick<Run, "url" | "fatalError">): void {
+  update(change: Pick<Run, "url" | "isService" | "fatalError">): void {
     Object.assign(this.run, change);
     this.save();
   }

@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
+import { loadSettings } from "../../config/load.js";
+import type { Settings } from "../../config/settings.js";
+import { configuredParts, environmentToRecord, locationsOf, programToRecord } from "../../service/definition.js";
+import { startAndWait } from "../../service/health.js";
+import { managerFor, type Service } from "../../service/installed.js";
+import type { Platform } from "../../service/manager.js";
+import { expectedEnvironment, shellOnlyVariables } from "../../service/shell-variables.js";
+import { Failure, messageOf, UsageFailure } from "../../system/failure.js";
+import type { Locations } from "../../system/locations.js";
+import { isPortFree } from "../../system/ports.js";
+import { findRunningGateway } from "../../system/run-record.js";
+import { print, printNote, printWarning } from "../terminal.js";
+import { refuseBesideForeground } from "./control.js";
+
+export async function install(locations: Locations, options: { print?: boolean; platform?: Platform }): Promise<void> {
+  const { configFile, configIsExplicit, stateDir } = locations;
+  if (configIsExplicit && !existsSync(configFile))
+    throw new UsageFailure(`The config file ${configFile} does not exist. Run "repomux add PATH" to create it.`);
+  const manager = managerFor(options.platform);
+  const environment = environmentToRecord(manager.platform, locations);
+  const settings = loadSettings(configFile, { environment: expectedEnvironment(environment) });
+  const definition = { ...programToRecord(), environment, ...(await configuredParts(manager.platform, settings)) };
+  const service = { manager, definition };
+  for (const warning of warningsAbout(service, settings)) printWarning(warning);
+  if (options.print) return void process.stdout.write(manager.render(definition));
+
+  refuseBesideForeground(stateDir);
+  const earlier = manager.read();
+  const earlierRun = earlier && findRunningGateway(locationsOf(earlier).stateDir);
+  await refuseTakenPort(settings, [...(earlier?.sockets ?? []), earlierRun?.url ?? ""]);
+  const { url, pid } = await startAndWait(service, settings.timeouts.start, () => manager.install(definition));
+
+  print(`${earlier ? "Upgraded" : "Installed"} ${manager.file()}`);
+  print(`repomux runs at ${url}/mcp (pid ${pid}), and starts when you log in.`);
+  if (settings.repos.length === 0) print('Add a repository with "repomux add PATH".');
+  else if (!earlier) print('Connect an agent with "repomux connect CLIENT", such as "repomux connect claude".');
+  if (manager.platform === "systemd" && !existsSync(`/var/lib/systemd/linger/${userInfo().username}`))
+    printNote('It stops when you log out. To keep it running, run "loginctl enable-linger".');
+}
+
+function warningsAbout({ definition: { cli, environment } }: Service, settings: Settings): string[] {
+  const warnings = shellOnlyVariables(settings.configFile, environment).map(
+    (name) => `${name} is set in this shell only, so the service will not have it. Add it to ${settings.secretsFile}`,
+  );
+  if (settings.listen.port === 0)
+    warnings.push("listen.port is 0, so the port changes at each start and clients lose the gateway. Set a fixed one.");
+  if (cli.includes("/_npx/"))
+    warnings.push('This repomux is in the cache of npx, which may be cleared. Install it with "npm install --global".');
+  return [...settings.warnings, ...warnings];
+}
+
+/** `ownAddresses` are those that the service holds already. */
+async function refuseTakenPort({ listen: { host, port } }: Settings, ownAddresses: string[]): Promise<void> {
+  if (port === 0 || ownAddresses.some((address) => address.endsWith(`:${port}`))) return;
+  const isFree = await isPortFree(port, host).catch((error) => {
+    throw new UsageFailure(
+      `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
+    );
+  });
+  if (!isFree)
+    throw new Failure(`Port ${port} on ${host} is in use or not allowed. Stop what holds it, or change listen.port.`);
+}

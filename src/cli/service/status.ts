@@ -1,0 +1,48 @@
+import type { GatewayStatus } from "../../protocol/status.js";
+import { locationsOf } from "../../service/definition.js";
+import { isHealthy } from "../../service/health.js";
+import { messageOf } from "../../system/failure.js";
+import type { Locations } from "../../system/locations.js";
+import { printable } from "../../system/log-format.js";
+import { findRunningGateway, type Run } from "../../system/run-record.js";
+import { callApi, findGateway } from "../gateway-api.js";
+import { alignColumns, print } from "../terminal.js";
+import { requireService } from "./control.js";
+
+const ANSWER_MS = 15_000;
+
+/** Exits 1 unless the service's gateway is healthy, so that a script can ask. */
+export async function status(): Promise<void> {
+  const { manager, definition } = requireService();
+  const locations = locationsOf(definition);
+  const run = findRunningGateway(locations.stateDir);
+  const isUp = await isHealthy(run);
+  const rows = [
+    ["Service:", `${manager.file()} (${manager.platform}: ${await manager.state()})`],
+    ["Gateway:", describeRun(run, isUp)],
+    ["Node:", definition.node],
+    ["Config:", locations.configFile],
+    ["State:", locations.stateDir],
+  ];
+  const lines = alignColumns(rows).map((row) => row.join(" "));
+  const output = isUp ? "" : await manager.recentOutput(definition);
+  if (isUp) lines.push(...(await configNotes(locations)));
+  if (output) lines.push("", "The end of the service's log:", output);
+  print(printable(lines.join("\n")));
+  if (!isUp || !run?.isService) process.exitCode = 1;
+}
+
+function describeRun(run: Run | undefined, isUp: boolean): string {
+  if (!run) return 'not running. Start it with "repomux service start".';
+  const state = isUp ? `ready at ${run.url}/mcp` : run.url ? "stopping, or not answering" : "starting";
+  return `${state} (pid ${run.pid}, since ${run.since})${run.isService ? "" : ", but started by hand, not by the service"}`;
+}
+
+async function configNotes(locations: Locations): Promise<string[]> {
+  try {
+    const { config } = await callApi<GatewayStatus>(await findGateway(locations), "/api/status", undefined, ANSWER_MS);
+    return config.error ? ["", `It runs the last valid config, since the one on disk is broken: ${config.error}`] : [];
+  } catch (error) {
+    return ["", messageOf(error)];
+  }
+}

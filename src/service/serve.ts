@@ -1,0 +1,69 @@
+import { existsSync, fstatSync, ftruncateSync } from "node:fs";
+import { loadSettings, type Overrides, settingsFrom } from "../config/load.js";
+import type { Settings } from "../config/settings.js";
+import { Gateway } from "../gateway/gateway.js";
+import { messageOf, UsageFailure } from "../system/failure.js";
+import { lastValidConfigFile, lastValidText } from "../system/last-valid-config.js";
+import type { Locations } from "../system/locations.js";
+import { readTextFile } from "../system/text-file.js";
+import { notifyReady } from "./systemd/notify.js";
+
+const STDERR = 2;
+const MOST_STDERR_FILE_BYTES = 1024 * 1024;
+
+/** `serve` under a service manager, where nobody is there to fix a config before the gateway is needed. */
+export async function serveAsService(locations: Locations, overrides: Overrides): Promise<Gateway> {
+  if (process.env.REPOMUX_SERVICE === "launchd") emptyLongStderrFile();
+  const { settings, error } = loadOrFallBack(locations, overrides);
+  const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
+  const log = gateway.log.logger;
+  gateway.record.update({ isService: true });
+  if (error) {
+    gateway.reloader.startedDespite(error);
+    log.warn(`Starting on the last valid config, since ${locations.configFile} cannot be used`);
+  }
+  // Also at the start, which applies the config as a reload does.
+  gateway.fleet.on("changed", () => keepIfValid(locations, overrides));
+  await gateway.start();
+  await notifyReady(`Listening on ${gateway.url}/mcp`).catch((problem) =>
+    log.error(`Cannot tell systemd that the gateway is ready: ${messageOf(problem)}`),
+  );
+  return gateway;
+}
+
+function loadOrFallBack(
+  { configFile, stateDir }: Locations,
+  overrides: Overrides,
+): { settings: Settings; error?: string } {
+  const kept = lastValidText(stateDir, configFile);
+  try {
+    if (kept !== undefined && !existsSync(configFile))
+      throw new UsageFailure(`${configFile} no longer exists. Restore it.`);
+    return { settings: loadSettings(configFile, overrides) };
+  } catch (error) {
+    if (kept === undefined || !(error instanceof UsageFailure)) throw error;
+    try {
+      return { settings: settingsFrom(configFile, kept, { ...overrides, salvage: true }), error: error.message };
+    } catch {
+      throw error;
+    }
+  }
+}
+
+/** Checks the text itself, since the file may have been saved again since it was applied. */
+function keepIfValid({ configFile, stateDir }: Locations, overrides: Overrides): void {
+  try {
+    const text = readTextFile(configFile)?.text;
+    if (text === undefined || text === lastValidText(stateDir, configFile)) return;
+    settingsFrom(configFile, text, overrides);
+    lastValidConfigFile(stateDir).write({ configFile, text });
+  } catch {
+    // The earlier copy stays. The reloader reports a bad file, and the run record a full disk.
+  }
+}
+
+/** launchd appends to this file for ever. The rotating log has the same lines. */
+function emptyLongStderrFile(): void {
+  const info = fstatSync(STDERR);
+  if (info.isFile() && info.size > MOST_STDERR_FILE_BYTES) ftruncateSync(STDERR);
+}

@@ -1,0 +1,62 @@
+// The text of the two units. systemd.syntax(7) and systemd.service(5) give the quoting rules.
+import { type Definition, fillTemplate } from "../manager.js";
+
+const ENV = "/usr/bin/env";
+const SECONDS_PER_UNIT: Record<string, number> = { "": 1, s: 1, sec: 1, m: 60, min: 60, h: 3600, ms: 0.001 };
+
+export function renderServiceUnit({ node, cli, environment, stopSeconds }: Definition): string {
+  // systemd expands no variable in the program's own path, and refuses one that has a quote or backslash.
+  const program = /["'\\]/.test(node) ? [ENV, argument(node)] : [quote(node)];
+  return fillTemplate("systemd/repomux.service", {
+    COMMAND: [...program, argument(cli)].join(" "),
+    ENVIRONMENT: Object.entries(environment)
+      .map(([name, value]) => `Environment=${quote(`${name}=${value}`)}`)
+      .join("\n"),
+    STOP_SECONDS: stopSeconds,
+  });
+}
+
+export function renderSocketUnit({ sockets }: Definition): string {
+  const lines = sockets.map((address) => `ListenStream=${address}`);
+  return fillTemplate("systemd/repomux.socket", { LISTEN: lines.join("\n") });
+}
+
+/** What is not there comes back empty. */
+export function parseUnits(service: string, socket: string): Definition {
+  const [program = "", ...escaped] = wordsOf(valuesOf(service, "ExecStart").at(-1) ?? "");
+  const args = escaped.map((word) => word.replaceAll("$$", "$"));
+  const [node = "", cli = ""] = program === ENV ? args : [program, ...args];
+  const assignments = valuesOf(service, "Environment").flatMap(wordsOf);
+  return {
+    node,
+    cli,
+    environment: Object.fromEntries(assignments.map((assignment) => assignment.split(/=(.*)/s, 2))),
+    stopSeconds: secondsOf(valuesOf(service, "TimeoutStopSec").at(-1) ?? "90"),
+    sockets: valuesOf(socket, "ListenStream"),
+  };
+}
+
+function quote(word: string): string {
+  return `"${word.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
+}
+
+function argument(word: string): string {
+  return quote(word.replaceAll("$", () => "$$"));
+}
+
+function valuesOf(unit: string, key: string): string[] {
+  return [...unit.matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=(.*)$`, "gm"))].map(([, value = ""]) => value.trim());
+}
+
+function wordsOf(line: string): string[] {
+  return [...line.matchAll(/"((?:\\.|[^"\\])*)"|\S+/g)].map(([bare, quoted = bare]) =>
+    quoted.replace(/\\(.)/g, "$1").replaceAll("%%", "%"),
+  );
+}
+
+/** Zero and "infinity" both mean no limit. */
+function secondsOf(span: string): number {
+  const parts = [...span.matchAll(/([\d.]+)\s*([a-z]*)/g)];
+  const seconds = parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (SECONDS_PER_UNIT[unit] ?? 1), 0);
+  return seconds || Number.POSITIVE_INFINITY;
+}
