@@ -96,6 +96,12 @@ export function createProgram(): Command {
   addServiceCommands(program, locations);
 
   program
+    .command("doctor")
+    .description("check the set-up, and name the fix for each problem")
+    .option("--json", "print JSON")
+    .action(async (options) => (await import("./doctor.js")).doctor(locations(), options));
+
+  program
     .command("token")
     .description("print the access token")
     .action(async () => (await import("./token.js")).token(locations()));

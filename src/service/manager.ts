@@ -31,6 +31,8 @@ export interface Manager {
   restart(): Promise<void>;
   /** The manager's view of the service, in a word or two. */
   state(): Promise<string>;
+  /** Whether the manager is listening on the definition's `sockets` now. */
+  holdsSockets(): Promise<boolean>;
   /** What the service last wrote to stderr, which includes errors from before its own log was open. */
   recentOutput(definition: Definition): Promise<string>;
 }

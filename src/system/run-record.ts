@@ -36,6 +36,16 @@ export function lastCrashFile(stateDir: string): StateFile<Crash> {
   return new StateFile(join(stateDir, "last-crash.json"), 1);
 }
 
+/** A run that did not end cleanly, and that no gateway has started after. */
+export function findDeadRun(stateDir: string): Run | undefined {
+  const run = runFile(stateDir).read();
+  return run && !isAlive(run) ? run : undefined;
+}
+
+export function causeOfEnd(run: Run): string {
+  return run.fatalError ?? (run.boot === bootId() ? "it was killed, or ran out of memory" : "the machine went down");
+}
+
 /** The gateway's claim on its state directory, and its list of every process group that it must not leave behind. */
 export class RunRecord {
   /** The latest run on this state directory that did not end cleanly. */
@@ -78,8 +88,7 @@ export class RunRecord {
     this.lastCrash = lastCrashFile(this.stateDir).read();
     if (!this.previous) return;
     const { run, cleared } = this.previous;
-    const unseen = run.boot === this.run.boot ? "it was killed, or ran out of memory" : "the machine went down";
-    const cause = run.fatalError ?? unseen;
+    const cause = causeOfEnd(run);
     log.warn(`The previous run (pid ${run.pid}, started ${run.since}) did not end cleanly: ${cause}`);
     for (const group of cleared) log.warn(`Killed what it left behind: ${group.label} (pid ${group.pid})`);
     const crash = { pid: run.pid, since: run.since, noticedAt: this.run.since, cause };

@@ -5,11 +5,11 @@ import type { Settings } from "../../config/settings.js";
 import { configuredParts, environmentToRecord, locationsOf, programToRecord } from "../../service/definition.js";
 import { startAndWait } from "../../service/health.js";
 import { managerFor, type Service } from "../../service/installed.js";
+import { listenProblem } from "../../service/listen-problem.js";
 import type { Platform } from "../../service/manager.js";
 import { expectedEnvironment, shellOnlyVariables } from "../../service/shell-variables.js";
-import { Failure, messageOf, UsageFailure } from "../../system/failure.js";
+import { Failure, UsageFailure } from "../../system/failure.js";
 import type { Locations } from "../../system/locations.js";
-import { isPortFree } from "../../system/ports.js";
 import { findRunningGateway } from "../../system/run-record.js";
 import { print, printNote, printWarning } from "../terminal.js";
 import { refuseBesideForeground } from "./control.js";
@@ -29,7 +29,8 @@ export async function install(locations: Locations, options: { print?: boolean; 
   refuseBesideForeground(stateDir);
   const earlier = manager.read();
   const earlierRun = earlier && findRunningGateway(locationsOf(earlier).stateDir);
-  await refuseTakenPort(settings, [...(earlier?.sockets ?? []), earlierRun?.url ?? ""]);
+  const problem = await listenProblem(settings.listen, earlierRun, earlier && { manager, definition: earlier });
+  if (problem) throw new Failure(`${problem.message} ${problem.fix}`);
   const { url, pid } = await startAndWait(service, settings.timeouts.start, () => manager.install(definition));
 
   print(`${earlier ? "Upgraded" : "Installed"} ${manager.file()}`);
@@ -49,16 +50,4 @@ function warningsAbout({ definition: { cli, environment } }: Service, settings: 
   if (cli.includes("/_npx/"))
     warnings.push('This repomux is in the cache of npx, which may be cleared. Install it with "npm install --global".');
   return [...settings.warnings, ...warnings];
-}
-
-/** `ownAddresses` are those that the service holds already. */
-async function refuseTakenPort({ listen: { host, port } }: Settings, ownAddresses: string[]): Promise<void> {
-  if (port === 0 || ownAddresses.some((address) => address.endsWith(`:${port}`))) return;
-  const isFree = await isPortFree(port, host).catch((error) => {
-    throw new UsageFailure(
-      `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
-    );
-  });
-  if (!isFree)
-    throw new Failure(`Port ${port} on ${host} is in use or not allowed. Stop what holds it, or change listen.port.`);
 }

@@ -66,6 +66,8 @@ export const launchd: Manager = {
 
   state: async () => ((await isLoaded()) ? "loaded" : "not loaded"),
 
+  holdsSockets: async () => false,
+
   async recentOutput(definition) {
     const text = await readFile(stderrFileOf(definition), "utf8").catch(() => "");
     return text.trim().split("\n").slice(-RECENT_LINES).join("\n");

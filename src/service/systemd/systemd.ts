@@ -64,6 +64,8 @@ export const systemd: Manager = {
     return stdout.trim() || `unknown (${problem ?? "no answer"})`;
   },
 
+  holdsSockets: async () => (await runCommand("systemctl", ["--user", "is-active", SOCKET])).code === 0,
+
   async recentOutput() {
     const args = ["--user", `--unit=${SERVICE}`, `--lines=${RECENT_LINES}`, "--output=cat", "--no-pager", "--quiet"];
     return (await runCommand("journalctl", args)).stdout.trim();

@@ -1,0 +1,75 @@
+import { basename } from "node:path";
+import type { ServerSettings } from "../../config/servers.js";
+import type { PlainEntry } from "../../service/clients/plain-entry.js";
+import { type ClientServer, readClientServers } from "../../service/clients/servers.js";
+import { type AgentClient, CLIENTS } from "../../service/clients/table.js";
+import { repoAround } from "../../service/import/destination.js";
+import { messageOf } from "../../system/failure.js";
+import { isLoopback } from "../../system/ports.js";
+import { error, type Finding, listOf, ok, warning } from "../finding.js";
+import { accessToken, type Setup } from "../setup.js";
+
+export async function checkClients(setup: Setup): Promise<Finding[]> {
+  const connected: string[] = [];
+  const problems: Finding[] = [];
+  for (const client of CLIENTS) {
+    let servers: ClientServer[];
+    try {
+      servers = (readClientServers(client.file()) ?? []).filter(({ entry }) => !entry.disabled);
+    } catch (problem) {
+      problems.push(warning(messageOf(problem), `Correct it: ${client.title} may not be able to read it either.`));
+      continue;
+    }
+    if (servers.some(({ isOurs }) => isOurs)) connected.push(client.title);
+    for (const server of servers)
+      problems.push(...(server.isOurs ? staleEntry(client, server, setup) : await duplicate(client, server, setup)));
+  }
+  const summary =
+    connected.length > 0
+      ? `With an entry for repomux: ${listOf(connected)}.`
+      : 'No user-level config has an entry for repomux. "repomux connect CLIENT" adds one.';
+  return [ok(summary), ...problems];
+}
+
+async function duplicate(
+  client: AgentClient,
+  { name, entry, project }: ClientServer,
+  setup: Setup,
+): Promise<Finding[]> {
+  const { repos, settings } = setup;
+  const repo = project === undefined ? undefined : await repoAround(project, repos);
+  const reachable = repos.filter((one) => project === undefined || one.name === repo);
+  const hosted = [...(settings?.sharedServers ?? []), ...reachable.flatMap(({ servers }) => servers)];
+  const twin = hosted.find((server) => server.name === name || isSameLaunch(server, entry));
+  if (!twin) return [];
+  const where = `${client.title}${project ? ` (for ${project})` : ""}`;
+  const message = `"${name}" is registered in ${where} and hosted here as "${twin.name}", so it runs twice and its tools are listed twice.`;
+  return [warning(message, `Remove it from ${client.file()}`)];
+}
+
+function isSameLaunch({ launch }: ServerSettings, { command, args = [], url }: PlainEntry): boolean {
+  if (launch.type === "invalid") return false;
+  if (launch.type !== "stdio") return launch.url.replace(/\/$/, "") === url?.replace(/\/$/, "");
+  // Flags and versions differ between two entries for one server, as in "npx -y name@latest".
+  const essence = (program: string, words: string[]) =>
+    [
+      basename(program),
+      ...words.filter((word) => !word.startsWith("-")).map((word) => word.replace(/(?<=.)@[\w.^~-]+$/, "")),
+    ].join("\n");
+  return command !== undefined && essence(launch.command, launch.args) === essence(command, args);
+}
+
+/** Only of an entry for this machine, with its token written out. */
+function staleEntry(client: AgentClient, { name, entry }: ClientServer, setup: Setup): Finding[] {
+  const { settings, run } = setup;
+  const url = entry.url && URL.canParse(entry.url) ? new URL(entry.url) : undefined;
+  if (!settings || !url || !isLoopback(url.hostname)) return [];
+  const repo = /^\/mcp\/([\w.-]+)/.exec(url.pathname)?.[1];
+  const fix = `Run "repomux connect ${client.name}${repo ? ` --repo ${repo}` : ""}".`;
+  const port = run?.url ? Number(new URL(run.url).port) : settings.listen.port;
+  if (port !== 0 && Number(url.port) !== port)
+    return [error(`"${name}" in ${client.file()} has port ${url.port}, but the gateway's is ${port}.`, fix)];
+  const header = Object.entries(entry.headers ?? {}).find(([key]) => key.toLowerCase() === "authorization")?.[1] ?? "";
+  const isRefused = settings.auth === "token" && !/[${]/.test(header) && header !== `Bearer ${accessToken(setup)}`;
+  return isRefused && header ? [error(`"${name}" in ${client.file()} has a token that the gateway refuses.`, fix)] : [];
+}

@@ -1,0 +1,18 @@
+import { causeOfEnd, findDeadRun, lastCrashFile } from "../../system/run-record.js";
+import { type Finding, ok, warning } from "../finding.js";
+import type { Setup } from "../setup.js";
+
+const RECENT_MS = 7 * 24 * 3600 * 1000;
+
+export function checkLastCrash({ stateDir }: Setup): Finding[] {
+  const dead = findDeadRun(stateDir);
+  if (dead) {
+    const message = `The last gateway (pid ${dead.pid}, started ${dead.since}) did not end cleanly: ${causeOfEnd(dead)}.`;
+    return [warning(message, 'Read the end of "repomux logs". The next start clears what it left behind.')];
+  }
+  const crash = lastCrashFile(stateDir).read();
+  if (!crash) return [ok("None is on record.")];
+  const message = `A gateway (pid ${crash.pid}) did not end cleanly before ${crash.noticedAt}: ${crash.cause}.`;
+  const isRecent = Date.now() - Date.parse(crash.noticedAt) < RECENT_MS;
+  return [isRecent ? warning(message, 'Read what "repomux logs" has before that time.') : ok(message)];
+}

@@ -1,0 +1,50 @@
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { secretsFileOf } from "../../config/secrets-file.js";
+import { CLIENTS } from "../../service/clients/table.js";
+import { credentialsFile } from "../../system/credentials.js";
+import { error, type Finding, orOk, shellWord } from "../finding.js";
+import { accessToken, type Setup } from "../setup.js";
+
+const OTHERS_ANYTHING = 0o077;
+/** Not the group's: many systems give each user a group of their own, and let it write. */
+const ANYONE_WRITES = 0o002;
+const SHORTEST_SECRET = 8;
+
+export function checkFileModes(setup: Setup): Finding[] {
+  const { stateDir, configFile, settings } = setup;
+  const token = accessToken(setup);
+  const secrets = (settings?.secretValues ?? []).filter(({ length }) => length >= SHORTEST_SECRET);
+  const credentials = credentialsFile(stateDir);
+  const problems = [
+    ...exposed(stateDir, "holds the access token and the logs"),
+    ...exposed(credentials.path, "holds the access token"),
+    ...exposed(settings?.secretsFile ?? secretsFileOf(configFile), "holds your secrets"),
+    ...(holdsAny(configFile, secrets)
+      ? exposed(configFile, "has a secret written in it")
+      : exposed(configFile, "names commands that run as you", ANYONE_WRITES)),
+    ...CLIENTS.map((client) => client.file())
+      .filter((file) => token && holdsAny(file, [token]))
+      .flatMap((file) => exposed(file, "holds the access token")),
+  ];
+  if (existsSync(credentials.path) && !credentials.read()?.token) {
+    const fix = 'Correct its owner. If it is damaged, delete it for a new token, and run "repomux connect" again.';
+    problems.push(error(`${credentials.path} cannot be read.`, fix));
+  }
+  return orOk(problems, "The files that hold secrets are private.");
+}
+
+function exposed(path: string, why: string, forbidden = OTHERS_ANYTHING): Finding[] {
+  const info = statSync(path, { throwIfNoEntry: false });
+  if (!info || (info.mode & forbidden) === 0) return [];
+  const message = `${path} ${why}, and is open to other users (mode ${(info.mode & 0o777).toString(8)}).`;
+  return [error(message, `Run: chmod ${info.isDirectory() ? 700 : 600} ${shellWord(path)}`)];
+}
+
+function holdsAny(file: string, secrets: string[]): boolean {
+  try {
+    const content = statSync(file).isFile() && readFileSync(file);
+    return content && secrets.some((secret) => content.includes(secret));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,26 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { findIndexLock } from "../../system/index-lock.js";
+import { type Finding, orOk, shellWord, warning } from "../finding.js";
+import type { Setup } from "../setup.js";
+
+export async function checkLocks({ repos }: Setup): Promise<Finding[]> {
+  const commonDirs = new Set(repos.flatMap(({ checkout }) => checkout?.commonDir ?? []));
+  if (commonDirs.size === 0) return [];
+  const gitDirs = (await Promise.all([...commonDirs].map(withWorktrees))).flat();
+  const problems = (await Promise.all(gitDirs.map(findIndexLock))).flatMap((lock) =>
+    lock?.isStale
+      ? warning(
+          `${lock.path} has been there since ${lock.since}, and blocks every git write in its checkout.`,
+          `If no git command is running there, run: rm ${shellWord(lock.path)}`,
+        )
+      : [],
+  );
+  return orOk(problems, "No index.lock is stale.");
+}
+
+/** Each linked worktree has an index of its own. */
+async function withWorktrees(commonDir: string): Promise<string[]> {
+  const names = await readdir(join(commonDir, "worktrees")).catch(() => []);
+  return [commonDir, ...names.map((name) => join(commonDir, "worktrees", name))];
+}

@@ -1,0 +1,23 @@
+export type Finding = { level: "ok"; message: string } | { level: "warning" | "error"; message: string; fix: string };
+
+export const ok = (message: string): Finding => ({ level: "ok", message });
+/** It works, but not as well as it should or not for long. */
+export const warning = (message: string, fix: string): Finding => ({ level: "warning", message, fix });
+/** Something that is configured does not work, or a secret is exposed. */
+export const error = (message: string, fix: string): Finding => ({ level: "error", message, fix });
+
+export function orOk(problems: Finding[], message: string): Finding[] {
+  return problems.length > 0 ? problems : [ok(message)];
+}
+
+/** A path as it can be pasted into a shell. */
+export function shellWord(path: string): string {
+  return /^[\w./@+-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+const MOST_NAMES = 5;
+
+export function listOf(names: string[]): string {
+  const rest = names.length - MOST_NAMES;
+  return names.slice(0, MOST_NAMES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}

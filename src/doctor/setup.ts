@@ -1,0 +1,75 @@
+import { loadSettings } from "../config/load.js";
+import type { RepoSettings, Settings } from "../config/settings.js";
+import type { GatewayStatus } from "../protocol/status.js";
+import { locationsOf } from "../service/definition.js";
+import { findService, isComplete, type Service } from "../service/installed.js";
+import { expectedEnvironment } from "../service/shell-variables.js";
+import { checkRepo } from "../supervisor/repo-check.js";
+import type { Checkout } from "../system/checkout.js";
+import { credentialsFile } from "../system/credentials.js";
+import { messageOf } from "../system/failure.js";
+import type { Locations } from "../system/locations.js";
+import { findRunningGateway, type Run } from "../system/run-record.js";
+
+export interface Repo extends RepoSettings {
+  /** Absent when there is a `problem`. */
+  checkout?: Checkout;
+}
+
+/** What several checks look at, gathered once. */
+export interface Setup extends Locations {
+  /** Only one that uses this config. */
+  service?: Service;
+  /** The service's, where there is one, since that is what the gateway gets. */
+  environment: NodeJS.ProcessEnv;
+  settings?: Settings;
+  configError?: string;
+  repos: Repo[];
+  run?: Run;
+  status?: GatewayStatus;
+  statusError?: string;
+}
+
+export async function gatherSetup(locations: Locations, askStatus: () => Promise<GatewayStatus>): Promise<Setup> {
+  const service = serviceOn(locations.configFile);
+  const environment = service ? expectedEnvironment(service.definition.environment) : process.env;
+  const setup: Setup = { ...locations, service, environment, repos: [] };
+  try {
+    setup.settings = loadSettings(locations.configFile, { environment });
+  } catch (error) {
+    setup.configError = messageOf(error);
+  }
+  setup.repos = await Promise.all(setup.settings?.repos.map(withCheckout) ?? []);
+  try {
+    if (findRunningGateway(locations.stateDir)) setup.status = await askStatus();
+  } catch (error) {
+    setup.statusError = messageOf(error);
+  }
+  // Read after the question, which waits for a gateway that is starting.
+  return { ...setup, run: findRunningGateway(locations.stateDir) };
+}
+
+function serviceOn(configFile: string): Service | undefined {
+  try {
+    const service = findService();
+    return service && isComplete(service.definition) && locationsOf(service.definition).configFile === configFile
+      ? service
+      : undefined;
+  } catch {
+    // The service check reports a file that cannot be read.
+    return undefined;
+  }
+}
+
+async function withCheckout(repo: RepoSettings): Promise<Repo> {
+  if (repo.problem) return repo;
+  return {
+    ...repo,
+    ...((await checkRepo(repo.path)) ?? { problem: `the file system of ${repo.path} does not answer.` }),
+  };
+}
+
+/** Unlike `findToken`, it makes none where there is none yet. */
+export function accessToken({ settings, stateDir }: Setup): string | undefined {
+  return settings?.tokenOverride ?? credentialsFile(stateDir).read()?.token;
+}

@@ -1,0 +1,33 @@
+import { expect } from "vitest";
+import { standIns } from "../service/support.js";
+import { freePort } from "../support/processes.js";
+import { sandbox } from "../support/sandbox.js";
+
+/** A home with one repository and a valid config, where neither a service manager nor gh is the machine's own. */
+export async function patient() {
+  const box = sandbox();
+  const manager = standIns(box);
+  box.write("manager/bin/gh", '#!/bin/sh\ncat "$HOME/gh-token-$4"\n', 0o755);
+  const [api, port] = [box.repo("api"), await freePort()];
+  const configure = (config = {}) => box.writeConfig({ listen: { port }, repositories: { api }, ...config });
+  configure();
+
+  /** Each check's findings, as "level: message Fix: fix". */
+  const doctor = async (env = {}) => {
+    const { code, stdout } = await manager.cli(["doctor", "--json"], env);
+    const { ok, findings } = JSON.parse(stdout);
+    expect([code, ok]).toEqual(findings.some(({ level }) => level === "error") ? [1, false] : [0, true]);
+    const byCheck = {};
+    for (const { check, level, message, fix } of findings) {
+      expect(Boolean(fix)).toBe(level !== "ok");
+      byCheck[check] = [...(byCheck[check] ?? []), `${level}: ${message}${fix ? ` Fix: ${fix}` : ""}`];
+    }
+    return byCheck;
+  };
+  return { box, manager, api, port, configure, doctor };
+}
+
+/** One matcher for each finding: a pattern, or a piece of its text. */
+export function findings(...patterns) {
+  return patterns.map((one) => (typeof one === "string" ? expect.stringContaining(one) : expect.stringMatching(one)));
+}
