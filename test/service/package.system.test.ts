@@ -1,0 +1,89 @@
+// Installs the package as a user would, which needs the npm registry.
+import { execFileSync } from "node:child_process";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, expect, test } from "vitest";
+import { RunningGateway } from "../support/gateway.js";
+import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
+import { probe } from "../support/servers.js";
+import { jobFrom, PLATFORMS } from "./support.js";
+
+const INSTALL_MS = 600_000;
+const workshop = sharedSandbox();
+let source;
+
+/** With the developer's own npm settings and cache. */
+async function npm(cwd, ...args) {
+  const options = { cwd, env: process.env };
+  const { code, stdout, stderr } = await workshop.spawn("npm", [...args, "--prefer-offline"], options).exited;
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
+
+// A copy, since packing builds, and other tests are running from this checkout's dist.
+beforeAll(() => {
+  source = workshop.repo("source", {});
+  const listing = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT });
+  const files = String(listing)
+    .split("\0")
+    .filter((file) => file && existsSync(join(ROOT, file)));
+  for (const file of files) cpSync(join(ROOT, file), join(source, file));
+  workshop.commit(source, "The working tree", {});
+});
+
+test(
+  "the tarball has nothing stale, and works from an empty prefix with no install script",
+  async () => {
+    symlinkSync(join(ROOT, "node_modules"), join(source, "node_modules"));
+    for (const stale of ["dist/src/cli/renamed.js", "dist/src/removed/old.js"]) workshop.write(join(source, stale), "");
+    await npm(source, "pack", "--pack-destination", workshop.home);
+    const tarball = workshop.path(readdirSync(workshop.home).find((name) => name.endsWith(".tgz")));
+    const packed = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" });
+    expect(packed).not.toMatch(/renamed|removed|package\/test\//);
+
+    const box = sandbox();
+    await npm(box.home, "install", "--global", "--ignore-scripts", "--prefix", box.path("prefix"), tarball);
+    await expectWorking(box, box.path("prefix/bin/repomux"));
+  },
+  INSTALL_MS,
+);
+
+test(
+  "the git URL works from an empty prefix",
+  async () => {
+    const box = sandbox();
+    await npm(box.home, "install", "--prefix", box.path("prefix"), `git+file://${source}`);
+    await expectWorking(box, box.path("prefix/node_modules/.bin/repomux"));
+  },
+  INSTALL_MS,
+);
+
+test("no dependency compiles or downloads anything when it is installed", () => {
+  const { packages } = JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "utf8"));
+  expect(Object.keys(packages).filter((name) => packages[name].hasInstallScript && !packages[name].dev)).toEqual([]);
+});
+
+async function expectWorking(box, repomux) {
+  const run = async (...args) => {
+    const { code, stdout, stderr } = await box.spawn(repomux, args).exited;
+    expect(code, stdout + stderr).toBe(0);
+    return stdout;
+  };
+  box.writeConfig({ mcpServers: { probe: probe() } });
+  await run("add", box.repo("api", { "cart.py": "def checkout_total():\n    return 0\n" }));
+  const gateway = await RunningGateway.start(box, box.spawn(repomux, ["serve"]));
+
+  expect(await run("call", "git_log")).toContain("Start api");
+  expect(await (await gateway.connect("modern")).text("probe__echo", { text: "hosted" })).toBe("hosted");
+  // These need ripgrep's binary, and a thread with its grammars.
+  expect(await run("call", "code_search", '{"query": "return 0"}')).toContain("cart.py");
+  expect(await run("call", "code_symbols", '{"query": "checkout"}')).toContain("checkout_total");
+  const page = await (await gateway.fetch("/")).text();
+  const assets = page.match(/(?<=(?:href|src)=")dashboard\/[^"]+/g);
+  expect(assets).toContain("dashboard/main.js");
+  for (const asset of assets) expect((await gateway.fetch(`/${asset}`)).status, asset).toBe(200);
+  for (const platform of PLATFORMS) {
+    const { argv } = jobFrom[platform](await run("service", "install", "--print", "--platform", platform));
+    expect(argv[1]).toContain(box.path("prefix"));
+  }
+}
