@@ -1,4 +1,4 @@
-// On node:http, since the relay runs once per agent window, and fetch would double its memory.
+// On node:http, since fetch cannot wait for "100 Continue", and the relay runs once per agent window and must stay small.
 import { Agent, type IncomingMessage, request } from "node:http";
 import { createParser } from "eventsource-parser";
 import { NotDelivered } from "../protocol/errors.js";

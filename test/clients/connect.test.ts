@@ -220,6 +220,7 @@ test("a ~/.claude.json of many megabytes round-trips", async () => {
 test.each([
   ["claude", ".claude.json", '{\n  "mcpServers": {\n    "other": {', /\.claude\.json:3: .*cut off/],
   ["cursor", ".cursor/mcp.json", '{ "mcpServers": [] }', /mcp\.json:1: mcpServers: expected an object/],
+  ["cursor", ".cursor/mcp.json", '{ "mcpServers": {},\n"mcpServers": {} }', /mcp\.json:2: .*duplicate of line 1/],
   ["codex", ".codex/config.toml", "model = gpt-5\n", /config\.toml:1: this is not valid TOML/],
   ["codex", ".codex/config.toml", '[[mcp_servers]]\nname = "x"\n', /config\.toml:1: mcp_servers: expected a table/],
 ])("%s: refuses a %s that it cannot use", async (name, relative, text, message) => {

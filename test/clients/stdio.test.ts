@@ -14,7 +14,7 @@ let api;
 beforeAll(async () => {
   api = box.repo("api é");
   await box.serve({
-    repositories: { api, web: box.repo("web") },
+    repositories: { api, web: box.repo("web"), off: { path: box.repo("off"), env: { A: "${UNSET}" } } },
     mcpServers: { p: probe({ era: "modern", tools: JSON.stringify([mirrored]) }) },
   });
 });
@@ -47,6 +47,12 @@ test("adds the headers that mirror a tool's arguments, for a client that never l
   const relay = rawRelay(box, { cwd: api });
   relay.send(toolCall(1, "p__mirrored", { region: "São Paulo" }, MODERN_META));
   expect(JSON.parse(textOf((await relay.answer(1)).result)).args).toEqual({ region: "São Paulo" });
+});
+
+test("passes on a refusal that is not a drain's, without holding the call", async () => {
+  const relay = rawRelay(box);
+  relay.send(toolCall(1, "git_status", { repo: "off" }, MODERN_META));
+  expect(textOf((await relay.answer(1)).result)).toMatch(/^Repository "off" is disabled.*Nothing was run\.$/);
 });
 
 test("passes unknown fields and large messages as they are", async () => {

@@ -1,7 +1,7 @@
 import jsonc from "jsonc-parser";
 import { removeJsonKey, setJsonKey } from "../../config/json-edit.js";
 import { JsonSource } from "../../config/source.js";
-import type { Fields } from "../../protocol/messages.js";
+import { type Fields, isFields } from "../../protocol/messages.js";
 import { readTextFile, type TextFile } from "../../system/text-file.js";
 import { parseToml, removeTomlKey, setTomlKey } from "./toml-edit.js";
 
@@ -18,7 +18,7 @@ export interface Syntax {
 const TOML: Syntax = { parse: parseToml, set: setTomlKey, remove: removeTomlKey };
 
 const JSONC: Syntax = {
-  parse: (file, text) => new JsonSource(file, withRoot(text)).value,
+  parse: (file, text) => strictObject(text) ?? new JsonSource(file, withRoot(text)).value,
   set: (file, text, path, value) => setJsonKey(file, withRoot(text), path, value),
   remove: removeJsonKey,
 };
@@ -31,6 +31,16 @@ export function syntaxOf(file: string): Syntax {
 /** Undefined when it does not exist. */
 export function readClientFile(file: string): TextFile | undefined {
   return readTextFile(file, MOST_MEBIBYTES);
+}
+
+/** The large files are plain JSON, which the built-in parser reads many times faster. */
+function strictObject(text: string): Fields | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isFields(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Editors leave a settings file that is empty, or has only comments. */
