@@ -21,6 +21,7 @@ import { Subscriptions } from "./calls/subscriptions.js";
 import { Catalog } from "./catalog/catalog.js";
 import { Guards } from "./edge/guards.js";
 import { createHttpApp } from "./edge/http-app.js";
+import { Invitations } from "./edge/invitations.js";
 import { LegacyEdge } from "./edge/legacy-edge.js";
 import { ListChanges } from "./edge/list-changes.js";
 import { type Listener, listen } from "./edge/listener.js";
@@ -49,6 +50,7 @@ export class Gateway implements Front {
   readonly modern: ModernEdge;
   readonly legacy: LegacyEdge;
   readonly app: FastifyInstance;
+  private readonly invitations: Invitations;
   private listener?: Listener;
 
   /** Claims the state directory. Routes can be added until `start`. */
@@ -92,6 +94,7 @@ export class Gateway implements Front {
     this.modern = new ModernEdge(services);
     this.legacy = new LegacyEdge(services, signingKey);
     this.app = createHttpApp(new Guards(settings.listen, settings.auth === "none" ? undefined : token), log);
+    this.invitations = new Invitations(this.app.server);
     addMcpRoutes(this.app, { fleet, dispatcher, modern: this.modern, legacy: this.legacy, log });
     addAdminRoutes(this.app, this);
 
@@ -150,9 +153,10 @@ export class Gateway implements Front {
   }
 
   async endStreams(): Promise<void> {
+    this.invitations.close();
     this.modern.endStreams();
     this.legacy.endStreams();
-    await pollUntil(() => !hasUnsentOutput(), FLUSH_STREAMS_MS);
+    await pollUntil(() => this.invitations.areSettled && !hasUnsentOutput(), FLUSH_STREAMS_MS);
   }
 
   stopListening(): Address[] {
