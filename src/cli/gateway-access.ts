@@ -6,8 +6,8 @@ import { findToken } from "../config/token.js";
 import { urlOf } from "../gateway/edge/listener.js";
 import type { GatewayStatus } from "../protocol/status.js";
 import type { HttpAccess, StdioAccess } from "../service/clients/table.js";
+import { programToRecord } from "../service/definition.js";
 import { UsageFailure } from "../system/failure.js";
-import { packagePath } from "../system/installation.js";
 import type { Locations } from "../system/locations.js";
 import { findRunningGateway } from "../system/run-record.js";
 import { callApi, findGateway } from "./gateway-api.js";
@@ -32,6 +32,7 @@ export async function httpAccess(locations: Locations, repo?: string): Promise<H
 
 /** A client starts its servers without the shell's PATH and variables, so the entry carries what it needs. */
 export function stdioAccess({ configFile, stateDir }: Locations, repo?: string): StdioAccess {
+  const { node, cli } = programToRecord();
   const { REPOMUX_TOKEN } = process.env;
   const env = {
     ...(configFile !== join(homedir(), ".config/repomux/config.json") && { REPOMUX_CONFIG: configFile }),
@@ -39,8 +40,8 @@ export function stdioAccess({ configFile, stateDir }: Locations, repo?: string):
     ...(REPOMUX_TOKEN && { REPOMUX_TOKEN }),
   };
   return {
-    command: process.execPath,
-    args: [packagePath("dist/src/cli/main.js"), "stdio", ...(repo === undefined ? [] : ["--repo", repo])],
+    command: node,
+    args: [cli, "stdio", ...(repo === undefined ? [] : ["--repo", repo])],
     env: Object.keys(env).length > 0 ? env : undefined,
   };
 }
