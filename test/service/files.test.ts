@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { parsePlist, renderPlist } from "../../dist/src/service/launchd/plist.js";
 import { parseUnits, renderServiceUnit, renderSocketUnit } from "../../dist/src/service/systemd/units.js";
@@ -75,6 +75,15 @@ describe.each(PLATFORMS)("the %s file", (platform) => {
     const { code, stderr } = await standIns(box).cli(printArgs, { REPOMUX_STATE_DIR: "/tmp/a\nExecStartPre=b" });
     expect([code, stderr]).toEqual([2, expect.stringContaining("REPOMUX_STATE_DIR holds a control character")]);
   });
+});
+
+test("the file that launchd appends stderr to is emptied at a start once it is long", async () => {
+  const box = sandbox();
+  const file = box.write("launchd.log", "an old line\n".repeat(100_000));
+  const stderr = openSync(file, "a");
+  await box.serve({}, { env: { REPOMUX_SERVICE: "launchd" }, stdio: ["ignore", "pipe", stderr] });
+  closeSync(stderr);
+  expect(readFileSync(file, "utf8").split("\n")[0]).toContain("is starting");
 });
 
 test.each([AWKWARD, `it's "so" \\ &amp; $$ %%`])("a definition is read back as it was written, with %s", (name) => {
