@@ -1,0 +1,27 @@
+import * as children from "./children.mjs";
+import * as clients from "./clients.mjs";
+import * as config from "./config.mjs";
+import * as machine from "./machine.mjs";
+import * as master from "./master.mjs";
+
+/** Each takes the rig and its entry in the plan, and resolves once the gateway has got over it. */
+export const FAULTS = {
+  "kill-worker": children.kill,
+  "kill-server": children.kill,
+  "freeze-worker": children.freeze,
+  "freeze-server": children.freeze,
+  "pause-worker": children.pause,
+  "pause-server": children.pause,
+  "restart-worker": children.restart,
+  "restart-all": children.restart,
+  "edit-config": config.edit,
+  "break-config": config.breakAndMend,
+  reload: config.reload,
+  "stop-master": master.stopAndStart,
+  "kill-master": master.killAndStart,
+  vanish: clients.vanish,
+  "stop-reading": clients.stopReading,
+  "freeze-clients": clients.freeze,
+  starve: machine.starve,
+  suspend: machine.suspend,
+};

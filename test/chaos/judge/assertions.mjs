@@ -1,0 +1,26 @@
+import { poll } from "../time.mjs";
+
+export const ASSERTIONS = {
+  delivery: "every call ends in its own result, or in a clear error that a fault explains",
+  once: "no call with side effects runs twice",
+  draining: "reload, restart and a graceful stop fail no running call",
+  continuity: "no client has to initialise again, no tool leaves the list, and everything recovers unaided",
+  patience: "starvation and suspension restart nothing",
+  leftovers: "no process, port or descriptor is left over, and memory is flat",
+};
+
+/** Far beyond what a healthy gateway needs on a busy machine. It only ends a run that would otherwise hang. */
+const PATIENCE_MS = 90_000;
+
+export class Violation extends Error {
+  constructor(assertion, message) {
+    super(message);
+    this.assertion = assertion;
+  }
+}
+
+export async function eventually(assertion, what, look) {
+  const value = await poll(PATIENCE_MS, look);
+  if (!value) throw new Violation(assertion, `Waited ${PATIENCE_MS / 1000} s for ${what}`);
+  return value;
+}

@@ -1,0 +1,63 @@
+import { readFileSync } from "node:fs";
+import { EXCUSES, faultsNeededToFail } from "./excuses.mjs";
+
+const DRAINS = ["edit-config", "reload", "restart-worker", "restart-all", "stop-master"];
+const SLOWDOWNS = ["starve", "suspend"];
+
+/** Holds every call against the faults and the ledger. Returns how many ended in each way. */
+export function judgeCalls(journal, ledgerFile) {
+  const runs = readLedger(journal, ledgerFile);
+  const counts = {};
+  for (const call of journal.calls.values()) {
+    const run = runs.get(call.id);
+    const violate = (assertion, text) =>
+      journal.violate(assertion, `${call.id} (${call.tool} in ${call.repo ?? "any"}) ${text}`, call.until ?? call.from);
+    if (call.server && call.outcome === "result" && !run) violate("once", "has a result, but is not in the ledger");
+    // Its caller would run it again.
+    if (run && call.error?.includes("Nothing was run")) violate("once", `ran, but was told: ${call.error}`);
+    const ending = endingOf(call, run, journal, violate);
+    counts[ending] = (counts[ending] ?? 0) + 1;
+  }
+  for (const stream of journal.endedStreams) {
+    if (!incidentsDuring(stream, journal).some(({ name }) => /^(stop|kill)-master$/.test(name)))
+      journal.violate("continuity", `The gateway ended the stream of ${stream.client}`, stream.from);
+  }
+  return counts;
+}
+
+function endingOf(call, run, journal, violate) {
+  const { outcome, error } = call;
+  if (["result", "cancelled", "vanished"].includes(outcome)) return outcome;
+  if (!outcome) {
+    // After a run that was cut short, there was no wait for them.
+    if (journal.isComplete) violate("delivery", "never ended");
+    return "unfinished";
+  }
+  const incidents = incidentsDuring(call, journal);
+  const causes = incidents.filter((fault) => EXCUSES[fault.name]?.(call, run, fault));
+  const cause = causes.find((fault) => causes.length >= faultsNeededToFail(call, fault));
+  if (cause) return `failed by ${cause.name}`;
+  const names = [...new Set(incidents.map(({ name }) => name))];
+  const seconds = ((call.until - call.from) / 1000).toFixed(1);
+  violate(assertionFor(names), `failed after ${seconds} s, during ${names.join(", ") || "no fault"}: ${error}`);
+  return "unexplained";
+}
+
+function assertionFor(faults) {
+  if (faults.some((name) => SLOWDOWNS.includes(name))) return "patience";
+  return faults.some((name) => DRAINS.includes(name)) ? "draining" : "delivery";
+}
+
+function incidentsDuring({ from, until }, { incidents }) {
+  return incidents.filter((incident) => incident.from <= until && from <= incident.until);
+}
+
+function readLedger(journal, file) {
+  const runs = new Map();
+  for (const line of readFileSync(file, "utf8").split("\n").filter(Boolean)) {
+    const run = JSON.parse(line);
+    if (runs.has(run.id)) journal.violate("once", `${run.id} ran in pid ${runs.get(run.id).pid} and in pid ${run.pid}`);
+    runs.set(run.id, run);
+  }
+  return runs;
+}

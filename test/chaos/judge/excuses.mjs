@@ -1,0 +1,41 @@
+// Which failed calls each fault accounts for. A fault that is not listed here accounts for none.
+// `run` is the call's line in the ledger, if it reached a server.
+import { TIMEOUTS } from "../layout.mjs";
+
+const SAYS_WHETHER_IT_RAN = /Nothing was run\.|The outcome of this call is unknown/;
+
+export const EXCUSES = {
+  "kill-worker": (call, run, fault) => wasIn(fault, call, run) && isClear(call, /killed by SIGKILL/),
+  "kill-server": (call, run, fault) => wasIn(fault, call, run) && isClear(call, /killed by SIGKILL/),
+  // The cause varies: a deadline, the hang itself, or a replacement that could wait no longer.
+  "freeze-worker": (call, run, fault) =>
+    (wasIn(fault, call, run) && isClear(call)) || (isClear(call, /timeouts\.call/) && lostItsTimeTo(fault, call)),
+  "freeze-server": (call, run, fault) => wasIn(fault, call, run) && isClear(call),
+
+  "kill-master": (call) => call.outcome !== "error" || isClear(call, /the gateway restarted/),
+  // Only a call that never began: refused in so many words, or sent to a port that was closing.
+  "stop-master": (call, run, fault) =>
+    !run && (isClear(call, /The gateway is stopping/) || (call.outcome === "disconnected" && call.from > fault.from)),
+
+  "stop-reading": (call) => call.padding > 0 && call.outcome === "disconnected",
+};
+
+/** A built-in call that loses its worker is repeated once, so it takes two such faults to fail it. */
+export function faultsNeededToFail(call, fault) {
+  return !call.server && /-worker$/.test(fault.name) ? 2 : 1;
+}
+
+function wasIn({ repo, server, pid }, call, run) {
+  if (call.repo !== repo || (server && call.server !== server)) return false;
+  return !run || (server ? run.pid : run.worker) === pid;
+}
+
+/** A call that a frozen worker never read goes on to the next one, with what is left of its time. */
+function lostItsTimeTo(fault, call) {
+  const heldMs = Math.min(fault.until, call.until) - Math.max(fault.from, call.from);
+  return call.repo === fault.repo && heldMs > (TIMEOUTS.serverCall * 1000) / 2;
+}
+
+function isClear({ outcome, error }, cause = /./) {
+  return outcome === "error" && cause.test(error) && SAYS_WHETHER_IT_RAN.test(error);
+}

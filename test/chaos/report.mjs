@@ -1,0 +1,22 @@
+import { ASSERTIONS } from "./judge/assertions.mjs";
+import { judgeMemory } from "./judge/audit.mjs";
+import { judgeCalls } from "./judge/calls.mjs";
+
+const MOST_SHOWN = 8;
+
+/** Judges the run, prints the verdict, and says whether it passed. */
+export function report({ journal, site }) {
+  const endings = Object.entries(judgeCalls(journal, site.ledger)).sort(([, a], [, b]) => b - a);
+  const memory = judgeMemory(journal);
+  console.log(`\n${journal.clock().trim()}, ${journal.incidents.length} faults, ${journal.calls.size} calls`);
+  for (const [ending, count] of endings) console.log(`${String(count).padStart(8)} ${ending}`);
+  console.log([...memory, ""].join("\n"));
+  for (const [index, [key, claim]] of Object.entries(ASSERTIONS).entries()) {
+    const violations = journal.violations.filter(({ assertion }) => assertion === key);
+    const verdict = violations.length > 0 ? "FAIL" : journal.isComplete ? "ok" : "open";
+    console.log(`${verdict.padEnd(4)} ${index + 1}. ${claim}`);
+    for (const { text } of violations.slice(0, MOST_SHOWN)) console.log(`    ${text.replaceAll("\n", " ")}`);
+    if (violations.length > MOST_SHOWN) console.log(`    and ${violations.length - MOST_SHOWN} more`);
+  }
+  return journal.isComplete && journal.violations.length === 0;
+}
