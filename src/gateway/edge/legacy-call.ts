@@ -6,9 +6,22 @@ import type { Body, Responder } from "./responder.js";
 /** How long after its end a primed call can be resumed: several times the retry interval that we ask for. */
 const RESUMABLE_MS = 60_000;
 const MOST_KEPT_BYTES = 1024 * 1024;
+const ANSWERED = ".answered";
 
 /** Calls whose stream began with an event id, by that id. */
 const resumable = new Map<string, LegacyCall>();
+
+/**
+ * SDK 1.x resumes a stream even after an error response, and keeps whatever stream it then gets open for ever.
+ * An answer's event id shows that the client has it, and that there is nothing to resume.
+ */
+export function answeredEventId(): string {
+  return `${randomUUID()}${ANSWERED}`;
+}
+
+export function wasAnswered(eventId: string): boolean {
+  return eventId.endsWith(ANSWERED);
+}
 
 export function findResumableCall(eventId: string): LegacyCall | undefined {
   return resumable.get(eventId);
@@ -43,6 +56,7 @@ export class LegacyCall {
     this.responder.prelude = () => {
       this.eventId = `${randomUUID()}:${Buffer.from(JSON.stringify(this.id)).toString("base64url")}`;
       resumable.set(this.eventId, this);
+      this.responder.answerEventId = answeredEventId();
       return `id: ${this.eventId}\ndata: \n\n`;
     };
   }
@@ -86,13 +100,14 @@ export class LegacyCall {
   resume(responder: Responder): void {
     if (this.outcome) {
       const { body } = this.outcome;
-      if (body !== undefined) responder.send(body);
+      if (body !== undefined) responder.send(body, answeredEventId());
       responder.end(204);
       return;
     }
     this.responder.end();
     this.responder = responder;
     responder.prelude = () => `id: ${this.eventId}\ndata: \n\n`;
+    responder.answerEventId = answeredEventId();
     responder.openStream();
     for (const message of this.unsent.splice(0)) responder.send(message);
   }

@@ -12,7 +12,7 @@ import {
 import { Withdrawn } from "../calls/call-tracker.js";
 import type { Origin } from "../calls/caller.js";
 import { CAPABILITIES, clientNameOf, type EdgeServices, type Inbound, SERVER_INFO } from "./edge.js";
-import { findResumableCall, LegacyCall, requestIdIn } from "./legacy-call.js";
+import { answeredEventId, findResumableCall, LegacyCall, requestIdIn, wasAnswered } from "./legacy-call.js";
 import { legacyReply, statelessParams } from "./legacy-dialect.js";
 import { LIST_KINDS, type ListKind, listChanged } from "./list-changes.js";
 import { type Body, responseBody } from "./responder.js";
@@ -65,11 +65,13 @@ export class LegacyEdge {
     const [call, id] = [findResumableCall(lastEventId), requestIdIn(lastEventId)];
     if (call) {
       call.resume(responder);
+    } else if (wasAnswered(lastEventId)) {
+      responder.end(204);
     } else if (id !== undefined) {
       const { message } = outcomeUnknown(
         "The connection was cut, or the gateway restarted, before the answer was delivered.",
       );
-      responder.send(responseBody(id, { error: { code: ErrorCode.internalError, message } }));
+      responder.send(responseBody(id, { error: { code: ErrorCode.internalError, message } }), answeredEventId());
       responder.end();
     } else {
       this.openStream(session, { responder, headers, origin });

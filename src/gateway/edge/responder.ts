@@ -26,6 +26,8 @@ export class Responder {
   readonly mustStream: boolean;
   /** What a stream begins with. */
   prelude?: () => string;
+  /** The event id of the answer, if that goes on a stream. */
+  answerEventId?: string;
   /** The least severe log message that may be sent on it unasked, if any. */
   logLevel: () => unknown = () => undefined;
   isStreaming = false;
@@ -89,18 +91,20 @@ export class Responder {
   }
 
   /** Says whether the message could be put on the stream. */
-  send(message: Body): boolean {
+  send(message: Body, eventId?: string): boolean {
     if (!this.canStream || !this.isOpen) return false;
     this.openStream();
-    if (typeof message === "string") this.outlet.write(`data: ${message}\n\n`);
-    else for (const piece of ["data: ", ...message, "\n\n"]) this.outlet.write(piece);
+    const start = eventId ? `id: ${eventId}\ndata: ` : "data: ";
+    if (typeof message === "string") this.outlet.write(`${start}${message}\n\n`);
+    else for (const piece of [start, ...message, "\n\n"]) this.outlet.write(piece);
     return true;
   }
 
   /** The status applies only if the response has not become a stream. */
   finish(body: Body, status = 200): void {
     if (this.isStreaming || (this.mustStream && status === 200)) {
-      this.send(body);
+      this.openStream();
+      this.send(body, this.answerEventId);
       this.close();
     } else if (this.isOpen) {
       const pieces = typeof body === "string" ? [body] : body;
