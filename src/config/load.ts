@@ -24,7 +24,8 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
   const { paths = [], port } = overrides;
   const source = new JsonSource(configFile, text);
   const secrets = readSecrets(configFile, source, overrides);
-  const { config, warnings } = validateConfig(source, secrets.variables);
+  const validated = validateConfig(source, secrets.variables);
+  const { config, warnings } = validated;
   if (port !== undefined) config.listen.port = port;
 
   const repos = new Map<string, RepoEntry>();
@@ -38,7 +39,7 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
     repos.set(unusedName(nameFor(path), repos), repoEntry(literal(path)));
   }
 
-  const settings = resolveSettings(configFile, config, [...repos], secrets);
+  const settings = resolveSettings(configFile, validated, [...repos], secrets);
   return { ...settings, warnings: [...warnings, ...secrets.warnings, ...settings.warnings] };
 }
 

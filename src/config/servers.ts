@@ -24,6 +24,9 @@ export interface ServerContext {
   warn(message: string): void;
 }
 
+/** A first start may have to download the server. */
+const FIRST_START_SECONDS = 300;
+
 export function scopeOf(entry: ServerEntry): ServerSpec["scope"] {
   return entry.scope ?? (entry.url ? "shared" : "checkout");
 }
@@ -43,6 +46,7 @@ export function resolveServer(entry: ServerEntry, context: ServerContext): Serve
     launch: expander.problem ? { type: "invalid", problem: expander.problem } : launch,
     concurrency: entry.concurrency,
     timeouts: {
+      firstStart: entry.timeouts.start ?? Math.max(timeouts.start, FIRST_START_SECONDS),
       start: entry.timeouts.start ?? timeouts.start,
       call: entry.timeouts.call ?? timeouts.call,
       idle: entry.timeouts.idle ?? timeouts.idle,

@@ -6,6 +6,7 @@ import { baseEnvironment, githubEnvironment, looksSecret } from "./environment.j
 import type { Config, RepoEntry, ServerEntry, ToolFilter } from "./schema.js";
 import type { Secrets } from "./secrets-file.js";
 import { resolveServer, type ServerSettings, scopeOf } from "./servers.js";
+import type { Validated } from "./validate.js";
 import { expand, type RepoVariables, usesRepoVariables } from "./variables.js";
 
 /** The config with its variables expanded and its defaults and overrides applied. */
@@ -36,8 +37,13 @@ export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "
   problem?: string;
 }
 
-export function resolveSettings(configFile: string, config: Config, repos: [string, RepoEntry][], secrets: Secrets) {
-  return new Resolver(configFile, config, secrets).resolve(repos);
+export function resolveSettings(
+  configFile: string,
+  { config, entryProblems }: Validated,
+  repos: [string, RepoEntry][],
+  secrets: Secrets,
+) {
+  return new Resolver(configFile, config, entryProblems, secrets).resolve(repos);
 }
 
 class Resolver {
@@ -49,6 +55,7 @@ class Resolver {
   constructor(
     private readonly configFile: string,
     private readonly config: Config,
+    private readonly entryProblems: Map<string, string>,
     private readonly secrets: Secrets,
   ) {
     this.base = baseEnvironment(secrets.variables);
@@ -68,6 +75,12 @@ class Resolver {
       .map(([name, entry]) => this.server(name, entry));
     const repos = entries.map(([name, entry]) => this.repo(name, entry, sharedServers));
     this.disablePortClashes(repos);
+    // A project or user name in the secrets file is no secret, and hiding it would make errors useless.
+    const shown = [
+      configFile,
+      ...[...repos, ...sharedServers].map(({ name }) => name),
+      ...repos.map(({ path }) => path),
+    ].join("\n");
     return {
       configFile,
       secretsFile: secrets.file,
@@ -79,7 +92,7 @@ class Resolver {
       repos,
       sharedServers,
       sharedWorkerEnv: { ...this.base, ...this.configuredEnv(everyone) },
-      secretValues: [...this.secretValues],
+      secretValues: [...this.secretValues].filter((value) => !shown.includes(value)),
       warnings: [...this.warnings],
     };
   }
@@ -110,7 +123,7 @@ class Resolver {
       env,
       github: this.githubSettings(repo),
       servers,
-      problem: pathExpander.problem ?? expander.problem,
+      problem: pathExpander.problem ?? expander.problem ?? this.entryProblems.get(key),
     };
   }
 
@@ -130,10 +143,12 @@ class Resolver {
     const isShared = scopeOf(entry) === "shared";
     const isOwn = repo !== undefined && Object.hasOwn(repo.entry.mcpServers, name);
     const expander = this.expander(repo && { name: repo.name, path: isShared ? repo.path : CHECKOUT_PLACEHOLDER });
+    const key = `${isOwn ? `repositories.${repo.name}.` : ""}mcpServers.${name}`;
+    expander.problem = this.entryProblems.get(key);
     return resolveServer(entry, {
       id: repo && isShared ? `${repo.name}/${name}` : name,
       name,
-      key: `${isOwn ? `repositories.${repo.name}.` : ""}mcpServers.${name}`,
+      key,
       expander,
       inheritedEnv: () => ({ ...this.base, ...this.configuredEnv(expander, repo) }),
       folder: isShared ? dirname(this.configFile) : CHECKOUT_PLACEHOLDER,

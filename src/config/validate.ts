@@ -8,12 +8,30 @@ import type { JsonSource, KeyPath } from "./source.js";
 import { expand, type Variables } from "./variables.js";
 
 const MOST_ERRORS = 10;
-/** Strings under these keys are expanded per entry, so that an unset variable disables that entry alone. */
-const EXPANDED_PER_ENTRY = new Set<PropertyKey>(["env", "mcpServers", "github", "path", "description"]);
+
+export interface Validated {
+  config: Config;
+  warnings: string[];
+  /** By a repository's or server's key: an unset variable in its settings, which disables that entry alone. */
+  entryProblems: Map<string, string>;
+}
+
+/** The keys whose values must be known to check them. Other strings are expanded for each entry that uses them. */
+const SETTINGS = {
+  top: ["listen", "auth", "timeouts", "tools", "envFile"],
+  repositories: ["port", "tools"],
+  mcpServers: ["concurrency", "timeouts", "scope", "type"],
+};
 
 /** Throws with the file, line and key of everything that is wrong. */
-export function validateConfig(source: JsonSource, variables: Variables): { config: Config; warnings: string[] } {
-  const value = expandSettings(source.value, [], source, variables);
+export function validateConfig(source: JsonSource, variables: Variables): Validated {
+  const entryProblems = new Map<string, string>();
+  const value = expandSettings(source.value, "top", [], (template, entry, path) => {
+    const { text, problem } = expand(template, variables);
+    if (problem && entry.length === 0) throw new UsageFailure(source.describe(path, problem));
+    if (problem) entryProblems.set(entry.join("."), `${path.join(".")}: ${problem}.`);
+    return problem ? undefined : text;
+  });
   const warnings = [...unknownKeys(configSchema, value, [])].map(({ path, message }) => source.describe(path, message));
   const parsed = configSchema.safeParse(value, {
     error: (issue) => (issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined),
@@ -29,7 +47,7 @@ export function validateConfig(source: JsonSource, variables: Variables): { conf
     const message = `"none" is refused off loopback (listen.host is ${config.listen.host}). Use "token".`;
     throw new UsageFailure(source.describe(["auth"], message));
   }
-  return { config, warnings };
+  return { config, warnings, entryProblems };
 }
 
 interface Finding {
@@ -37,18 +55,31 @@ interface Finding {
   message: string;
 }
 
-function expandSettings(value: unknown, path: KeyPath, source: JsonSource, variables: Variables): unknown {
-  const isRepoName = path.length === 2 && path[0] === "repositories";
-  if (isRepoName ? typeof value === "string" : EXPANDED_PER_ENTRY.has(path.at(-1) ?? "")) return value;
-  if (typeof value === "string") {
-    const { text, problem } = expand(value, variables);
-    if (problem) throw new UsageFailure(source.describe(path, problem));
-    return text;
-  }
-  const expandChild = (child: unknown, key: PropertyKey) => expandSettings(child, [...path, key], source, variables);
-  if (Array.isArray(value)) return value.map(expandChild);
-  if (!isFields(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, expandChild(child, key)]));
+type ExpandString = (template: string, entry: KeyPath, path: KeyPath) => string | undefined;
+
+function expandSettings(
+  settings: unknown,
+  kind: keyof typeof SETTINGS,
+  entry: KeyPath,
+  expandString: ExpandString,
+): unknown {
+  const expandAll = (value: unknown, path: KeyPath): unknown => {
+    if (typeof value === "string") return expandString(value, entry, path);
+    if (Array.isArray(value))
+      return value.map((item, index) => expandAll(item, [...path, index])).filter((item) => item !== undefined);
+    return mapFields(value, (child, key) => expandAll(child, [...path, key]));
+  };
+  return mapFields(settings, (value, key) => {
+    if (SETTINGS[kind].includes(key)) return expandAll(value, [...entry, key]);
+    if (key !== "repositories" && key !== "mcpServers") return value;
+    return mapFields(value, (child, name) => expandSettings(child, key, [...entry, key, name], expandString));
+  });
+}
+
+function mapFields(value: unknown, change: (child: unknown, key: string) => unknown): unknown {
+  return isFields(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, child]) => [key, change(child, key)]))
+    : value;
 }
 
 /** For a union, the issues of the branch that the value was evidently meant to be. */

@@ -119,3 +119,27 @@ test("repositories keep the file's order, whatever their names", () => {
   );
   expect(repos.map(({ name, port }) => port ?? name)).toEqual(["web", "2024", "constructor", 81]);
 });
+
+test("a variable in an entry's numeric setting is expanded, and an unset one disables that entry alone", () => {
+  const repositories = { api: "a", web: { path: "b", port: "${NO_SUCH_PORT}" } };
+  const mcpServers = {
+    good: { command: "a", timeouts: { call: "${NO_SUCH:-5}" } },
+    bad: { command: "b", concurrency: "${NO_SUCH}" },
+  };
+  expect(load(sandbox(), JSON.stringify({ repositories, mcpServers })).repos).toMatchObject([
+    {
+      problem: undefined,
+      servers: [{ timeouts: { call: 5 } }, { launch: { problem: expect.stringContaining("bad.concurrency") } }],
+    },
+    { problem: expect.stringContaining("web.port: the variable NO_SUCH_PORT is not set") },
+  ]);
+});
+
+test("a value in the secrets file that is also a repository's name is not hidden", () => {
+  const { secretValues } = load(
+    sandbox(),
+    '{"repositories": {"storefront": "a"}}',
+    "PROJECT=storefront\nOTHER=something",
+  );
+  expect([secretValues.includes("storefront"), secretValues.includes("something")]).toEqual([false, true]);
+});
