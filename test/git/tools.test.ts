@@ -44,8 +44,7 @@ describe("the git tools", () => {
       `HEAD: ${head} Second (Test, DATE)`,
       "Upstream: base, 1 ahead, 0 behind",
       "Changes: 1 staged, 2 not staged, 1 untracked",
-      "Other worktrees:",
-      `  ${box.path("tree")} (base)`,
+
       "Staged:",
       "  renamed: old name.txt -> nëw name.txt",
       "Not staged:",
@@ -53,6 +52,8 @@ describe("the git tools", () => {
       "  deleted: gone.txt",
       "Untracked:",
       "  日本語.txt",
+      "Other worktrees:",
+      `  ${box.path("tree")} (base)`,
     ]);
   });
 
@@ -72,10 +73,10 @@ describe("the git tools", () => {
   });
 
   test("they never take or delete a lock, and status tells a stale one", async () => {
-    const { repo, write, text } = fresh();
+    const { repo, write, text } = fresh({ "a.txt": "one\n", "a b.bin": "\0" });
     const [index, lock] = [join(repo, ".git/index"), join(repo, ".git/index.lock")];
     // A file that was touched but not changed is what tempts git to rewrite the index.
-    utimesSync(join(repo, "a.txt"), 1e9, 1e9);
+    for (const file of ["a.txt", "a b.bin"]) utimesSync(join(repo, file), 1e9, 1e9);
     const snapshot = () => [readFileSync(index), statSync(join(repo, ".git"), { bigint: true }).mtimeNs];
     const before = snapshot();
     expect(await text("git_status")).toContain("working tree is clean");
@@ -87,7 +88,8 @@ describe("the git tools", () => {
     expect(await text("git_status")).toContain("is fresh");
     utimesSync(lock, 1e9, 1e9);
     expect(await text("git_status")).toContain(`Stale lock: ${lock}, there since 2001-09-09`);
-    await text("git_diff");
+    write("a b.bin", "\0\0");
+    expect(await text("git_diff")).toContain("  a b.bin binary");
     expect(existsSync(lock)).toBe(true);
   });
 

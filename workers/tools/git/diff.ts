@@ -6,13 +6,20 @@ import { findCommit, git, type Head, heading, pathspec, readHead, tryGit } from 
 /** Whatever the user's git config says: no outside programs, no colour, the usual prefixes. */
 const PLAIN_DIFF = ["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/", "-M"];
 const MOST_SUMMARY_FILES = 50;
+const MOST_CHECKED_BINARIES = 500;
 const MOST_UNTRACKED_NAMES = 10;
 
 export const gitDiff: Tool<"git_diff"> = async ({ base, path, staged, cursor }, context) => {
   const paths = await pathspec(context, path);
   const head = await readHead(context);
   const { tree, label } = await startingPoint(context, head, base);
-  const diff = (...format: string[]) => [...PLAIN_DIFF, ...format, ...(staged ? ["--cached"] : []), tree, ...paths];
+  const diff = (format: string, only = paths) => [
+    ...PLAIN_DIFF,
+    format,
+    ...(staged ? ["--cached"] : []),
+    tree,
+    ...only,
+  ];
   const [numstat, patch, untracked] = await Promise.all([
     git(context, diff("--numstat")),
     git(context, diff("--patch"), bytesNeededFor(cursor)),
@@ -20,8 +27,9 @@ export const gitDiff: Tool<"git_diff"> = async ({ base, path, staged, cursor }, 
       ? ""
       : git(context, ["ls-files", "--others", "--exclude-standard", "--directory", "--no-empty-directory", ...paths]),
   ]);
+  const rows = await withoutUnchangedBinaries(numstat, (names) => git(context, diff("--patch", ["--", ...names])));
   const top = `${heading(context, head)}\n${staged ? "Staged changes" : "Working tree"} against ${label}`;
-  return page(top, [summarise(numstat), mentionUntracked(untracked), patch].filter(Boolean).join("\n"), cursor);
+  return page(top, [summarise(rows), mentionUntracked(untracked), patch].filter(Boolean).join("\n"), cursor);
 };
 
 async function startingPoint(
@@ -47,15 +55,25 @@ async function startingPoint(
   return { tree, label: `the merge base with ${name} (${tree.slice(0, 12)})` };
 }
 
-function summarise(numstat: string): string {
-  const files = numstat
-    .split("\n")
-    .filter(Boolean)
-    .map((line) => {
-      const [added = "", removed = "", name] = line.split("\t");
-      const counts = added === "-" ? "binary" : `+${added} -${removed}`;
-      return { added: Number(added) || 0, removed: Number(removed) || 0, line: `  ${name} ${counts}` };
-    });
+/** Since the index is not refreshed, --numstat lists a binary file that was only touched. A patch does not. */
+async function withoutUnchangedBinaries(
+  numstat: string,
+  patchOf: (names: string[]) => Promise<string>,
+): Promise<string[]> {
+  const rows = numstat.split("\n").filter(Boolean);
+  // Not a quoted name or a rename, which are no plain paths.
+  const binaries = rows.filter((row) => /^-\t-\t(?!")(?!.* => )/.test(row)).slice(0, MOST_CHECKED_BINARIES);
+  const nameIn = (row: string) => row.slice("-\t-\t".length);
+  const patch = binaries.length > 0 ? await patchOf(binaries.map(nameIn)) : "";
+  return rows.filter((row) => !binaries.includes(row) || patch.includes(` b/${nameIn(row)}\n`));
+}
+
+function summarise(rows: string[]): string {
+  const files = rows.map((line) => {
+    const [added = "", removed = "", name] = line.split("\t");
+    const counts = added === "-" ? "binary" : `+${added} -${removed}`;
+    return { added: Number(added) || 0, removed: Number(removed) || 0, line: `  ${name} ${counts}` };
+  });
   if (files.length === 0) return "No changes.";
   const total = (key: "added" | "removed") => files.reduce((sum, file) => sum + file[key], 0);
   const unlisted = files.length - MOST_SUMMARY_FILES;

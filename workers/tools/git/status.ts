@@ -24,7 +24,7 @@ export const gitStatus: Tool<"git_status"> = async ({ cursor }, context) => {
     ...section("Untracked", status.untracked),
   ];
   const others = section("Other worktrees", otherWorktrees(worktrees, context.checkout));
-  const lines = [head, describeUpstream(status), operation, lock, countChanges(status), ...others, ...changes];
+  const lines = [head, describeUpstream(status), operation, lock, countChanges(status), ...changes, ...others];
   return page(heading(context, status), lines.filter(Boolean).join("\n"), cursor);
 };
 
