@@ -3,7 +3,18 @@ import { dirname, join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT } from "./support/sandbox.js";
 
-const LAYERS = ["cli", "service", "dashboard", "gateway", "supervisor", "config", "protocol", "system"];
+const LAYERS = [
+  "cli",
+  "doctor",
+  "stdio",
+  "service",
+  "dashboard",
+  "gateway",
+  "supervisor",
+  "config",
+  "protocol",
+  "system",
+];
 
 function isAllowed(file, target) {
   const [[root, from], [targetRoot, to]] = [file.split("/"), target.split("/")];

@@ -27,6 +27,7 @@ export class Worker {
     switch (message.type) {
       case "ping":
         tellMaster({ type: "pong", rss: process.memoryUsage.rss() });
+        this.hosted.dropRemovedCheckouts();
         break;
       case "configure":
         this.settings = message.settings;

@@ -22,11 +22,15 @@ export async function logs(
   };
 
   const latest: LogRecord[] = [];
+  let hasLines = false;
   for await (const record of reader.readNew()) {
     if (!isWanted(record)) continue;
+    hasLines = true;
     if (!options.follow) await show(record);
     else if (latest.push(record) > LINES_BEFORE_FOLLOWING) latest.shift();
   }
+  if (repo !== undefined && !hasLines)
+    printNote(`The log has no line about a repository named ${JSON.stringify(repo)}.`);
   if (!options.follow) return;
   for (const record of latest) await show(record);
   for await (const record of reader.follow()) if (isWanted(record)) await show(record);

@@ -22,8 +22,8 @@ export interface ServerSpec {
   /** What to start, or why nothing can be. */
   launch: Launch | { type: "invalid"; problem: string };
   concurrency?: number;
-  /** Seconds. */
-  timeouts: { start: number; call: number; idle: number };
+  /** Seconds. `firstStart` is for a definition that has never run. */
+  timeouts: { firstStart: number; start: number; call: number; idle: number };
 }
 
 export interface GitHubSettings {
@@ -87,7 +87,7 @@ export type FromWorker =
   | { type: "group-started"; group: Group }
   | { type: "group-ended"; pid: number }
   | { type: "servers"; servers: ServerStatus[] }
-  | { type: "offer"; hash: string; offer: Offer }
+  | { type: "offer"; id: string; hash: string; offer: Offer }
   /** A change to resources, which belongs to no call. */
   | { type: "notification"; server: string; checkout?: string; notification: Notification };
 
@@ -97,12 +97,11 @@ export const OwnMethod = {
   learn: "repomux/learn",
   /** Make `params.uris` its subscriptions. */
   subscribe: "repomux/subscribe",
+  /** Answers when the call behind `params.requestState` has ended without waiting for its questions. */
+  awaitEnd: "repomux/await-end",
   /** All pages of its resources and resource templates. */
   listResources: "repomux/list-resources",
 } as const;
-
-/** A first start may have to download the server. */
-export const FIRST_START_SECONDS = 300;
 
 export interface WorkerRequest {
   method: string;

@@ -3,11 +3,11 @@ import type { Pool } from "undici";
 import { NotDelivered } from "../protocol/errors.js";
 import type { Reply } from "../protocol/messages.js";
 import type { FromWorker, ServerStatus, WorkerRequest, WorkerSettings } from "../protocol/worker-link.js";
-import { Cancellation } from "../system/cancellation.js";
+
 import { ChildOutput } from "../system/child-output.js";
 import { awakeClock, type CancelTimer } from "../system/clock.js";
 import { newSecret } from "../system/credentials.js";
-import { Failure, messageOf } from "../system/failure.js";
+import { messageOf } from "../system/failure.js";
 import { packagePath } from "../system/installation.js";
 import type { Logger } from "../system/log.js";
 import { LOOPBACK } from "../system/ports.js";
@@ -51,8 +51,7 @@ export class WorkerProcess implements Child {
   private readonly ended = deferred<string>();
   readonly ready = this.started.promise;
   readonly exited = this.ended.promise;
-  /** Like `exited`, for a listener that has to be removed again. */
-  readonly gone = new Cancellation();
+
   readonly channel = new WorkerChannel();
   readonly pid: number | undefined;
   isEnding = false;
@@ -238,7 +237,7 @@ export class WorkerProcess implements Child {
     this.cancelKill?.();
     this.pool?.close().catch(() => {});
     this.channel.close();
-    this.gone.cancel(new Failure(`${this.launch.label} ${cause}`));
+
     this.ended.resolve(cause);
   }
 }

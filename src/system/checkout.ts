@@ -48,7 +48,7 @@ async function follow(pointerFile: string, prefix = ""): Promise<string> {
   return realpath(resolve(dirname(pointerFile), pointer.slice(prefix.length)));
 }
 
-/** An agent may name a file that it has yet to create. */
+/** So that the error for a path that is gone can name the checkout around it. */
 async function nearestRealPath(path: string): Promise<string> {
   for (let candidate = path; ; candidate = dirname(candidate)) {
     try {

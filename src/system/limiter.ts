@@ -8,13 +8,17 @@ export class Limiter {
 
   constructor(private readonly slots: number) {}
 
+  get isFull(): boolean {
+    return this.running >= this.slots;
+  }
+
   get waiting(): number {
     return this.queue.size;
   }
 
   /** Each `enter` that resolves needs one `leave`. */
   async enter(cancellation: Cancellation): Promise<void> {
-    if (this.running < this.slots) {
+    if (!this.isFull) {
       this.running++;
       return;
     }

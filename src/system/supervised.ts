@@ -9,6 +9,8 @@ export interface Child {
   readonly exited: Promise<string>;
   /** True from the moment it is known to be going, which may be well before `exited`. */
   readonly isEnding: boolean;
+  /** What it has printed lately, as a sentence to append, for a caller that tires of waiting for its start. */
+  lastWords?(): string;
   /** Asks it to go, and then makes it. The cause reads as "it <cause>". */
   stop(cause: string): void;
 }

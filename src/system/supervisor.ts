@@ -22,6 +22,8 @@ export class Supervisor<C extends Child> {
   private replacementCause = "was replaced";
   private cooldown?: { retryAt: number; cancel: CancelTimer };
   private isClosed = false;
+  /** A restart is no use, or a server that exits when bored would be revived for ever. */
+  private lastUseBeforeCrash?: number;
   private readonly policy: RestartPolicy;
 
   constructor(private readonly supervised: Supervised<C>) {
@@ -61,9 +63,14 @@ export class Supervisor<C extends Child> {
   /** Starts the child if need be. A failure means that nothing was sent to it. */
   async acquire(cancellation: Cancellation, patienceMs = LONGEST_WAIT_FOR_START_MS): Promise<Lease<C>> {
     if (this.serving && !this.serving.child.isEnding) return this.serving.lease();
+    this.lastUseBeforeCrash = undefined;
     const impatience = deferred<never>();
     const cancel = this.supervised.clock.after(patienceMs, () =>
-      impatience.reject(new Failure(`${this.supervised.label} is still starting. Try again shortly.`)),
+      impatience.reject(
+        new Failure(
+          `${this.supervised.label} is still starting; try again shortly${this.starting?.child.lastWords?.() ?? ""}`,
+        ),
+      ),
     );
     try {
       while (!this.serving || this.serving.child.isEnding) {
@@ -159,14 +166,15 @@ export class Supervisor<C extends Child> {
     this.starting = undefined;
     this.serving = run;
     this.error = null;
-    run.lastUsedAt = clock.now();
+    run.lastUsedAt = this.lastUseBeforeCrash ?? clock.now();
+    this.lastUseBeforeCrash = undefined;
     log("info", `${label} is ready after ${Math.round(clock.now() - run.launchedAt)} ms`);
     this.watchIdleness(run);
     this.settleStart();
   }
 
   private onExit(run: Run<C>, cause: string): void {
-    const { label, clock, log } = this.supervised;
+    const { label, log } = this.supervised;
     run.clearTimer();
     if (this.retiring.delete(run)) {
       log("info", `${label} ${cause}`);
@@ -178,7 +186,7 @@ export class Supervisor<C extends Child> {
     } else {
       this.serving = undefined;
       this.noteFailure(`${label} ${cause}`);
-      if (!this.nextStart) this.recover(clock.now() - run.launchedAt);
+      if (!this.nextStart) this.recover(run);
     }
     this.launchIfOwed();
     this.supervised.onChange();
@@ -190,9 +198,10 @@ export class Supervisor<C extends Child> {
     this.supervised.log("warn", text);
   }
 
-  private recover(uptimeMs: number): void {
+  private recover({ launchedAt, lastUsedAt, leases }: Run<C>): void {
     this.restarts++;
-    const cooldownMs = this.policy.afterCrash(uptimeMs);
+    const cooldownMs = this.policy.afterCrash(this.supervised.clock.now() - launchedAt);
+    this.lastUseBeforeCrash = leases === 0 && cooldownMs === 0 ? lastUsedAt : undefined;
     if (cooldownMs > 0) this.coolDown(cooldownMs);
     else this.nextStart = deferred();
   }

@@ -1,5 +1,9 @@
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { Cancellation } from "../../src/system/cancellation.js";
 import { RestartPolicy } from "../../src/system/restart-policy.js";
+import { Supervisor } from "../../src/system/supervisor.js";
+import { deferred } from "../../src/system/waiting.js";
 
 function policyWithClock() {
   const clock = { time: 0, now: () => clock.time };
@@ -22,4 +26,40 @@ test("only the third exit within a minute cools down", () => {
   expect([0, 31, 62, 70, 101].map(crashAt)).toEqual([0, 0, 0, 30, 60]);
   policy.clear();
   expect([102, 103, 104].map(crashAt)).toEqual([0, 0, 30]);
+});
+
+test("a restart after a crash does not count as use", async () => {
+  const timers = new Set();
+  const after = (ms, run) => {
+    const timer = { due: clock.time + ms, run };
+    timers.add(timer);
+    return () => timers.delete(timer);
+  };
+  const clock = { time: 0, now: () => clock.time, after };
+  const advanceTo = async (seconds) => {
+    clock.time = seconds * 1000;
+    for (const timer of [...timers]) if (timer.due <= clock.time && timers.delete(timer)) timer.run();
+    await setImmediate();
+  };
+  const launch = () => {
+    const exit = deferred();
+    return { ready: Promise.resolve(), exited: exit.promise, stop: exit.resolve };
+  };
+  const timeouts = () => ({ start: 30, idle: 100, drain: 30 });
+  const supervisor = new Supervisor({
+    label: "It",
+    clock,
+    launch,
+    timeouts,
+    isWanted: () => false,
+    log() {},
+    onChange() {},
+  });
+  (await supervisor.acquire(new Cancellation())).release();
+  await advanceTo(70);
+  supervisor.current.stop("exited with code 0");
+  await advanceTo(71);
+  expect([supervisor.state, supervisor.restarts]).toEqual(["ready", 1]);
+  await advanceTo(101);
+  expect(supervisor.state).toBe("idle");
 });

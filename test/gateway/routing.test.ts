@@ -30,10 +30,10 @@ describe("three repositories on one URL", () => {
 
     test.each([
       ["api", "api", "main"],
-      ["api/not/made/yet.ts", "api", "main"],
+
       ["api beside é/README.md", "api beside é", "beside"],
       ["api/.worktrees", "api", "main"],
-      ["api/.worktrees/nested/src", "api/.worktrees/nested", "nested"],
+      ["api/.worktrees/nested/README.md", "api/.worktrees/nested", "nested"],
     ])("the path %s is read in %s", async (path, checkout, branch) => {
       const expected = `api: ${box.path(checkout)} on branch ${branch}\n`;
       expect(await (await gateway.connect(era)).text("git_status", { repo: box.path(path) })).toContain(expected);
@@ -70,6 +70,13 @@ describe("three repositories on one URL", () => {
       }),
     );
     await Promise.all(calls);
+  });
+
+  test("the path of a removed worktree does not fall back on the checkout around it", async () => {
+    const gone = box.path("api/.worktrees/removed");
+    const cause = `does not exist. If you mean the checkout around it, pass ${box.path("api")}.`;
+    expect(await (await gateway.connect("modern")).error("git_status", { repo: gone })).toContain(cause);
+    expect(await (await gateway.connect("modern", { cwd: gone })).error("git_status")).toContain(cause);
   });
 
   test("symlinks are resolved before a path is judged", async () => {

@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ERAS } from "../support/clients.js";
+import { isAlive, until } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
 import { linesOf, probe } from "../support/servers.js";
 
@@ -28,8 +29,8 @@ test("one definition in 50 repositories is learnt from one instance, and stays l
   expect([linesOf(starts).length, second.children()]).toEqual([1, []]);
 
   await second.stop();
-  const [file] = readdirSync(join(box.stateDir, "catalog"));
-  box.write(join(box.stateDir, "catalog", file), '{"format":1,"tools"');
+  for (const file of readdirSync(join(box.stateDir, "catalog")))
+    box.write(join(box.stateDir, "catalog", file), '{"format":1,"tools"');
   const third = await (await box.serve()).connect("modern");
   await expect.poll(() => third.toolNames()).toEqual(names);
 });
@@ -159,4 +160,37 @@ test("a worktree gets an instance of its own, and a call that names none is told
     { cwd: api, pid: main.pid },
     { cwd: tree.cwd, pid: tree.pid },
   ]);
+});
+
+test("a worktree that is removed takes its server along, and one made at the same path gets a new one", async () => {
+  const box = sandbox();
+  const [api, repo] = [box.repo("api"), box.path("tree")];
+  const client = await (await box.serve({ repositories: { api }, mcpServers: { probe: probe() } })).connect("modern");
+  const pids = [];
+  for (let round = 0; round < 2; round++) {
+    box.git(api, "worktree", "add", "--detach", repo);
+    pids.push(JSON.parse(await client.text("probe__whoami", { repo })).pid);
+    box.git(api, "worktree", "remove", repo);
+  }
+  expect(pids[1]).not.toBe(pids[0]);
+  await until(() => !pids.some(isAlive));
+});
+
+test("a definition whose tools depend on the checkout keeps each repository's own, also through an edit and a restart", async () => {
+  const box = sandbox();
+  const repositories = Object.fromEntries(
+    ["a", "b"].map((name) => [name, box.repo(name, { "tools.json": JSON.stringify([tool(`only_${name}`)]) })]),
+  );
+  const first = await box.serve({ repositories, mcpServers: { s: probe() } });
+  const client = await first.connect("legacy");
+  for (const repo of ["a", "b"]) await client.text("s__whoami", { repo });
+  const special = async (gateway, repo) =>
+    (await (await gateway.connect("modern", { repo })).toolNames()).filter((name) => name.includes("only"));
+  const lists = (gateway) => Promise.all([undefined, "a", "b"].map((repo) => special(gateway, repo)));
+  const expected = [["s__only_a", "s__only_b"], ["s__only_a"], ["s__only_b"]];
+  await expect.poll(() => lists(first)).toEqual(expected);
+  await first.stop();
+  expect(
+    await lists(await box.serve({ repositories, mcpServers: { s: probe({}, { env: { KEY: "${UNSET}" } }) } })),
+  ).toEqual(expected);
 });

@@ -56,6 +56,8 @@ describe("starting", () => {
       waits: wrapper("waits", `${run}\ntrue`),
       exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }),
       silentOnProbe: probe({ "on-probe": "silence" }),
+      hasBrokenPrompts: probe({ "broken-prompts": true }),
+      asksToLogIn: { ...wrapper("login", "echo Open the link to log in >&2; exec sleep 600"), timeouts: { start: 2 } },
     });
     client = await gateway.connect("legacy");
   });
@@ -75,13 +77,17 @@ describe("starting", () => {
     await until(() => !pids.some(isAlive));
   });
 
-  test.each(["execs", "waits", "exitsOnProbe", "silentOnProbe"])(
+  test.each(["execs", "waits", "exitsOnProbe", "silentOnProbe", "hasBrokenPrompts"])(
     "the server that %s works, with no failure counted",
     async (name) => {
       expect(await client.text(`${name}__echo`, { text: "up" })).toBe("up");
       expect(await gateway.server("api", name)).toMatchObject({ state: "ready", restarts: 0, error: null });
     },
   );
+
+  test("its own start timeout holds for a first start too, and the error has its output", async () => {
+    expect(await client.error("asksToLogIn__echo")).toMatch(/not ready within 2 s.*\nOpen the link to log in/);
+  });
 
   test("the era is remembered, so the probe is not repeated", async () => {
     await client.text("exitsOnProbe__whoami");
@@ -141,6 +147,12 @@ describe("stdio", () => {
   test("lines that are not JSON-RPC are logged and skipped", async () => {
     expect(await client.text("probe__print", { stdout: 'Listening!\n\n{"level":30}\n{broken\n[]\n' })).toBe("printed");
     await expect.poll(() => gateway.log()).toMatch(/not JSON-RPC: Listening![\s\S]*not JSON-RPC: {broken/);
+  });
+
+  test("text without a newline does not swallow the answer after it", async () => {
+    expect(await client.text("probe__print", { stdout: "Working {50%}...\r" })).toBe("printed");
+    await expect.poll(() => gateway.log()).toContain("not JSON-RPC: Working {50%}...");
+    expect(gateway.log()).not.toContain("printed");
   });
 
   test.each(ERAS)("a 2 MB request and a 30 MB result reach a %s client intact", async (era) => {

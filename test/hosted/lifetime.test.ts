@@ -92,3 +92,20 @@ test("editing a busy server lets its call finish, keeps its tools listed, and le
   await until(() => !isAlive(edited.pid));
   expect([(await whoami("other")).pid, (await gateway.repo("api")).pid]).toEqual([other.pid, worker]);
 });
+
+test("a subscription comes back with its repository", async () => {
+  const box = sandbox();
+  const config = { repositories: { api: box.repo("api") }, mcpServers: { probe: probe() } };
+  const gateway = await box.serve(config);
+  const client = await gateway.connect("legacy");
+  await client.text("probe__whoami");
+  await client.listen(["probe://cwd"]);
+  for (const saved of [{}, config]) {
+    box.writeConfig(saved);
+    await gateway.reload();
+  }
+  await until(async () => (await client.text("probe__touch", { uri: "probe://cwd" })) === "true");
+  await expect
+    .poll(() => client.notifications.map(({ method }) => method))
+    .toContain("notifications/resources/updated");
+});

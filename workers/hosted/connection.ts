@@ -67,6 +67,10 @@ export class Connection implements Child {
     return this.peer?.transport.pid;
   }
 
+  lastWords(): string {
+    return this.peer?.transport.lastWords?.() ?? "";
+  }
+
   stop(cause: string): void {
     this.stopCause ??= cause;
     this.markEnding();
@@ -137,7 +141,12 @@ export class Connection implements Child {
   private async reportOffer(greeting: Greeting): Promise<void> {
     const [tools, prompts] = await Promise.all([
       this.list("tools", "tools/list", "tools"),
-      this.list("prompts", "prompts/list", "prompts"),
+      // Broken prompts are no reason to lose the tools.
+      this.list("prompts", "prompts/list", "prompts").catch((error) => {
+        if (this.isEnding) throw error;
+        this.options.log("warn", `Its prompts are not up to date, since it ${messageOf(error)}`);
+        return this.offer?.prompts ?? [];
+      }),
     ]);
     this.offer = { ...greeting, tools, prompts };
     this.options.onOffer(this.offer);

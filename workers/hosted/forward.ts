@@ -23,6 +23,7 @@ interface RoundState {
 }
 
 const MOST_ROUNDS_FOR_ROOTS = 8;
+const NUDGE_MS = 1000;
 const ENVELOPE_KEYS = new Set<string>([META.protocolVersion, META.clientInfo, META.clientCapabilities, META.logLevel]);
 
 export function forward(connection: Connection, request: WorkerRequest, call: HostedCall): Promise<Reply> {
@@ -102,6 +103,11 @@ async function send(connection: Connection, method: string, params: Fields, call
       )
     : undefined;
   const { cancellation } = caller;
-  await slots.enter(cancellation);
+  const nudge = slots.isFull ? setInterval(() => peer.askCallsToGiveWay(), NUDGE_MS) : undefined;
+  try {
+    await slots.enter(cancellation);
+  } finally {
+    clearInterval(nudge);
+  }
   return peer.request(method, params, { caller, cancellation, headers, onForgotten: () => slots.leave() });
 }

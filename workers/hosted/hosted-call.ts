@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { ErrorCode } from "../../src/protocol/errors.js";
+import { ErrorCode, outcomeUnknown } from "../../src/protocol/errors.js";
 import {
   canAnswer,
   type Fields,
@@ -13,6 +13,7 @@ import {
 } from "../../src/protocol/messages.js";
 import type { WorkerRequest } from "../../src/protocol/worker-link.js";
 import { Cancellation } from "../../src/system/cancellation.js";
+import { awakeClock } from "../../src/system/clock.js";
 import { Failure } from "../../src/system/failure.js";
 import type { Exchange } from "../endpoint.js";
 import type { Caller } from "./peer.js";
@@ -31,6 +32,8 @@ interface Attachment {
 
 const PARKED = "parked:";
 const MOST_QUESTIONS = 64;
+/** A 2026 client that has gone away looks like one whose user is thinking. It may hold others up this long. */
+const HOLDS_OTHERS_UP_MS = 45_000;
 
 /** Calls that wait for a client's answer, by the request state that it will come back with. */
 const parked = new Map<string, HostedCall>();
@@ -45,6 +48,14 @@ export function takeParkedCall(requestState: string): HostedCall | undefined {
   return call;
 }
 
+/** A server may give up on its question, or die. A 2026 server has no call running meanwhile, so that never ends. */
+export function awaitEnd(requestState: unknown, cancellation: Cancellation): Promise<Reply> {
+  return new Promise((resolve, reject) => {
+    cancellation.onCancel(reject);
+    if (isParkedState(requestState)) parked.get(requestState)?.onEnd(() => resolve({ result: {} }));
+  });
+}
+
 /**
  * One call to a hosted server. An older server asks its questions in the middle of a call, where the
  * stateless dialect ends the request; so the call is parked, and the client's retry attaches to it again.
@@ -56,6 +67,8 @@ export class HostedCall implements Caller {
   private outcome?: Promise<Reply>;
   private readonly questions = new Map<string, Question>();
   private questionCount = 0;
+  private parkedAt = 0;
+  private endListener?: () => void;
   private readonly capabilities: Fields;
 
   constructor(request: WorkerRequest) {
@@ -69,6 +82,7 @@ export class HostedCall implements Caller {
     const outcome = work(this);
     const finish = () => {
       this.outcome = outcome;
+      this.endListener?.();
       this.respond();
     };
     outcome.then(finish, finish);
@@ -92,6 +106,20 @@ export class HostedCall implements Caller {
   abandon(reason: Error = new Failure("The client did not answer.")): void {
     this.refuseQuestions(reason.message);
     this.cancellation.cancel(reason);
+  }
+
+  onEnd(listener: () => void): void {
+    if (this.outcome) listener();
+    else this.endListener = listener;
+  }
+
+  giveWay(): void {
+    if (this.attachment || this.client || awakeClock.now() - this.parkedAt < HOLDS_OTHERS_UP_MS) return;
+    this.abandon(
+      outcomeUnknown(
+        "Its question went unanswered while other calls were waiting for the server, so the call was cancelled.",
+      ),
+    );
   }
 
   notify(notification: Notification): void {
@@ -142,6 +170,7 @@ export class HostedCall implements Caller {
   private park(): Reply {
     const requestState = PARKED + randomUUID();
     parked.set(requestState, this);
+    this.parkedAt = awakeClock.now();
     const inputRequests = Object.fromEntries([...this.questions].map(([key, { request }]) => [key, request]));
     return { result: { resultType: "input_required", inputRequests, requestState } };
   }

@@ -8,7 +8,7 @@ import type { Exchange } from "../endpoint.js";
 import { tellMaster } from "../master.js";
 import type { Connection } from "./connection.js";
 import { forward } from "./forward.js";
-import { HostedCall, isParkedState, takeParkedCall } from "./hosted-call.js";
+import { awaitEnd, HostedCall, isParkedState, takeParkedCall } from "./hosted-call.js";
 import { Instance } from "./instance.js";
 
 /** All the hosted servers of one worker: an instance for each server and checkout, made on first use. */
@@ -26,21 +26,15 @@ export class HostedServers {
     this.settings = settings;
     for (const [key, instance] of this.instances) {
       const spec = this.specOf(instance.id);
-      if (spec && spec.launch.type !== "invalid") {
-        instance.update(spec);
-        continue;
-      }
-      this.instances.delete(key);
-      this.leaving.add(instance);
-      void instance.supervisor
-        .drain("was stopped, since its entry was removed or disabled")
-        .then(() => this.leaving.delete(instance));
+      if (spec && spec.launch.type !== "invalid") instance.update(spec);
+      else this.remove(key, instance, "was stopped, since its entry was removed or disabled");
     }
     this.report();
   }
 
   async answer(server: string, request: WorkerRequest, exchange: Exchange): Promise<Reply> {
     const { method, params } = request;
+    if (method === OwnMethod.awaitEnd) return awaitEnd(params.requestState, exchange.cancellation);
     if (isParkedState(params.requestState)) {
       const call = takeParkedCall(params.requestState);
       if (!call)
@@ -60,6 +54,12 @@ export class HostedServers {
     return withCheckoutNote(request, await new HostedCall(request).run(request, exchange, work));
   }
 
+  dropRemovedCheckouts(): void {
+    for (const [key, instance] of this.instances) {
+      if (!instance.checkFolder()) this.remove(key, instance, "was stopped, since its checkout was removed");
+    }
+  }
+
   abandon(requestState: string): void {
     takeParkedCall(requestState)?.abandon();
   }
@@ -77,6 +77,12 @@ export class HostedServers {
     const exits = supervisors.map((supervisor) => supervisor.drain(cause));
     for (const supervisor of supervisors) for (const child of supervisor.children) child.stop(cause);
     await Promise.all(exits);
+  }
+
+  private remove(key: string, instance: Instance, cause: string): void {
+    this.instances.delete(key);
+    this.leaving.add(instance);
+    void instance.supervisor.drain(cause).then(() => this.leaving.delete(instance));
   }
 
   private specOf(id: string): ServerSpec | undefined {
@@ -108,10 +114,6 @@ export class HostedServers {
 
   private report(): void {
     this.reportIsDue = false;
-    for (const [key, { supervisor, checkout }] of this.instances) {
-      // Agents make and remove worktrees all day.
-      if (supervisor.state === "idle" && checkout && !existsSync(checkout)) this.instances.delete(key);
-    }
     tellMaster({ type: "servers", servers: [...this.instances.values()].map((instance) => instance.status()) });
   }
 }

@@ -1,15 +1,15 @@
+import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { NotDelivered, nothingWasRun, outcomeUnknown, RpcFailure } from "../../src/protocol/errors.js";
 import type { Era, Reply } from "../../src/protocol/messages.js";
-import {
-  FIRST_START_SECONDS,
-  type Launch,
-  type ServerSpec,
-  type ServerStatus,
-  type WorkerRequest,
-  type WorkerSettings,
+import type {
+  Launch,
+  ServerSpec,
+  ServerStatus,
+  WorkerRequest,
+  WorkerSettings,
 } from "../../src/protocol/worker-link.js";
 import type { Cancellation } from "../../src/system/cancellation.js";
 import { awakeClock } from "../../src/system/clock.js";
@@ -34,6 +34,8 @@ export class Instance {
   subscribedUris: string[] = [];
   private readonly label: string;
   private era?: Era;
+  /** Of the checkout's folder when the server was started in it. */
+  private inode?: number;
 
   constructor(
     private spec: ServerSpec,
@@ -46,8 +48,8 @@ export class Instance {
       clock: awakeClock,
       launch: () => this.launch(),
       timeouts: () => {
-        const { start, idle } = this.spec.timeouts;
-        return { start: this.era ? start : Math.max(start, FIRST_START_SECONDS), idle, drain: host.timeouts().drain };
+        const { firstStart, start, idle } = this.spec.timeouts;
+        return { start: this.era ? start : firstStart, idle, drain: host.timeouts().drain };
       },
       isWanted: () => this.subscribedUris.length > 0 && !host.isDraining(),
       log: (level, message) => log(level, message, spec.name),
@@ -77,6 +79,7 @@ export class Instance {
     work: (connection: Connection) => Promise<Reply>,
   ): Promise<Reply> {
     this.era ??= request.era;
+    this.checkFolder();
     for (let attempt = 1; ; attempt++) {
       const lease = await this.supervisor.acquire(cancellation, request.patienceMs).catch(rethrowAsNotRun);
       try {
@@ -93,6 +96,19 @@ export class Instance {
         lease.release();
       }
     }
+  }
+
+  /**
+   * Agents make and remove worktrees all day, often at the same path. A server in a folder that
+   * was deleted would go on answering, about nothing. Says whether the checkout still exists.
+   */
+  checkFolder(): boolean {
+    if (!this.checkout) return true;
+    const inode = inodeOf(this.checkout);
+    if (this.inode !== undefined && inode !== this.inode)
+      this.supervisor.retire("was stopped, since its checkout was removed");
+    this.inode = inode;
+    return inode !== undefined;
   }
 
   status(): ServerStatus {
@@ -123,7 +139,7 @@ export class Instance {
       subscribedUris: () => this.subscribedUris,
       onOffer: (offer) => {
         if (hash === this.spec.hash) this.era = offer.era;
-        tellMaster({ type: "offer", hash, offer });
+        tellMaster({ type: "offer", id, hash, offer });
       },
       onResourceChange: (notification) => tellMaster({ type: "notification", server: id, checkout, notification }),
       onStale: (cause) => {
@@ -136,6 +152,14 @@ export class Instance {
       log: (level, message) => log(level, message, name),
     });
     return connection;
+  }
+}
+
+function inodeOf(path: string): number | undefined {
+  try {
+    return statSync(path).ino;
+  } catch {
+    return undefined;
   }
 }
 

@@ -21,6 +21,8 @@ export interface Caller {
   notify(notification: Notification): void;
   /** An older server's question. `answer` must be called once. */
   ask(question: Notification, answer: (reply: Reply) => void): void;
+  /** Another call is held up by this one. */
+  giveWay(): void;
 }
 
 export interface RequestOptions {
@@ -107,6 +109,10 @@ export class Peer {
     this.transport.send({ jsonrpc: "2.0", method, params });
   }
 
+  askCallsToGiveWay(): void {
+    for (const { caller } of this.pending.values()) caller?.giveWay();
+  }
+
   /** Whether a client still waits for a call that was sent no later than this id. */
   isAwaitedUpTo(newestId: number): boolean {
     return [...this.pending].some(([id, { caller, isCancelled }]) => Number(id) <= newestId && caller && !isCancelled);
@@ -138,13 +144,20 @@ export class Peer {
   private receive({ id, method, params, result, error }: Message, during?: RequestId): void {
     this.heard++;
     try {
-      if (typeof method !== "string") this.settle(id ?? during, result, error);
+      if (typeof method !== "string") this.settle(id ?? during ?? this.onlyCall(), result, error);
       else if (id === undefined) this.relay({ method, params: fieldsOf(params) }, during);
       else this.answer(id, { method, params }, during);
     } catch (fault) {
       // Whatever one server sends, the worker's other servers carry on.
       this.events.log("warn", `Skipped a message that could not be relayed: ${fault}`);
     }
+  }
+
+  /** For an error without an id, which is how a server says that it could not read a request. */
+  private onlyCall(): RequestId | undefined {
+    const calls = [...this.pending].filter(([, { caller }]) => caller);
+    if (calls.length !== 1) this.events.log("warn", "Skipped a response that names no request");
+    return calls.length === 1 ? calls[0]?.[0] : undefined;
   }
 
   private settle(id: RequestId | undefined, result: unknown, error: unknown): void {
@@ -184,6 +197,7 @@ export class Peer {
     else {
       this.events.log("warn", `Refused its ${question.method}: ${owner}`);
       reply({ error: { code: ErrorCode.invalidRequest, message: owner } });
+      this.askCallsToGiveWay();
     }
   }
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { NotDelivered } from "../../src/protocol/errors.js";
 import { MOST_SERVER_MESSAGE_BYTES } from "../../src/protocol/limits.js";
-import { isFields, type Message } from "../../src/protocol/messages.js";
+import type { Message } from "../../src/protocol/messages.js";
 import type { Launch } from "../../src/protocol/worker-link.js";
 import { ChildOutput } from "../../src/system/child-output.js";
 import { codeOf, Failure, messageOf } from "../../src/system/failure.js";
@@ -13,6 +13,7 @@ import { describeExit, signalGroup } from "../../src/system/process-group.js";
 import { identify } from "../../src/system/process-table.js";
 import { deferred, pollUntil, settlesWithin } from "../../src/system/waiting.js";
 import { tellMaster } from "../master.js";
+import { readStdoutLine } from "./stdout-line.js";
 import { TOO_LARGE, type Transport, type TransportEvents } from "./transport.js";
 
 type StdioLaunch = Extract<Launch, { type: "stdio" }>;
@@ -68,6 +69,10 @@ export class StdioTransport implements Transport {
       this.events.onUnanswered(message.id, new NotDelivered("has stopped"));
   }
 
+  lastWords(): string {
+    return this.output.lastWords();
+  }
+
   close(cause: string): void {
     if (!this.isEnding) this.cause = cause;
     this.markEnding();
@@ -87,15 +92,10 @@ export class StdioTransport implements Transport {
   }
 
   private receive(line: string): void {
-    const parsed = parseJson(line);
-    for (const message of Array.isArray(parsed) ? parsed : [parsed]) {
-      if (!isMessage(message)) {
-        if (line.trim()) this.output.add(`Skipped on stdout, not JSON-RPC: ${line.slice(0, 4000)}`);
-        return;
-      }
-      this.hasAnswered = true;
-      this.events.onMessage(message);
-    }
+    const { messages, noise } = readStdoutLine(line);
+    if (noise.trim()) this.output.add(`Skipped on stdout, not JSON-RPC: ${noise.slice(0, 4000)}`);
+    this.hasAnswered ||= messages.length > 0;
+    for (const message of messages) this.events.onMessage(message);
   }
 
   /** Sees the process out, however it goes, and then its whole group. */
@@ -135,20 +135,6 @@ async function endGently(child: ChildProcessWithoutNullStreams, pid: number, exi
   child.stdin.end();
   await settlesWithin(AFTER_EOF_MS, exit);
   if (signalGroup(pid, "SIGTERM")) await pollUntil(() => !signalGroup(pid, 0), AFTER_SIGTERM_MS);
-}
-
-function parseJson(line: string): unknown {
-  // Throwing is slow, and a server may print a great deal of text.
-  if (!/^\s*(\{|\[\s*\{)/.test(line)) return undefined;
-  try {
-    return JSON.parse(line.trimStart());
-  } catch {
-    return undefined;
-  }
-}
-
-function isMessage(value: unknown): value is Message {
-  return isFields(value) && value.jsonrpc === "2.0";
 }
 
 function explainSpawnError({ command, cwd, env }: StdioLaunch, error: unknown): string {

@@ -11,6 +11,7 @@ export interface Transport {
   send(message: Message, headers?: Record<string, string>): void;
   /** An older remote server wants the negotiated version on every later request. */
   useLegacyVersion?(version: string): void;
+  lastWords?(): string;
   close(cause: string): void;
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { createRequestStateCodec } from "@modelcontextprotocol/server";
 import { invalidParams } from "../../protocol/errors.js";
 import type { WorkerProcess } from "../../supervisor/worker-process.js";
+import type { WorkerSlot } from "../../supervisor/worker-slot.js";
 import { Cancellation } from "../../system/cancellation.js";
 import { awakeClock } from "../../system/clock.js";
 import { digest } from "../../system/credentials.js";
@@ -34,18 +35,20 @@ export class OpenQuestions {
   }
 
   /** Returns the request state for the client. */
-  hold(subject: string, state: string, lease: Lease<WorkerProcess>, ms: number): Promise<string> {
+  hold(subject: string, state: string, slot: WorkerSlot, lease: Lease<WorkerProcess>, ms: number): Promise<string> {
     const id = randomUUID();
     const expiry = new Cancellation();
     const expire = (cancellation?: Cancellation) => cancellation?.cancel(new Failure("The question was not answered."));
     const cancelTimer = awakeClock.after(ms, () => expire(expiry));
     const take = () => {
       cancelTimer();
+      slot.inFlight--;
       this.open.delete(id);
       this.tracker.running.delete(expiry);
       return lease;
     };
     expiry.onCancel(() => abandon(take(), state));
+    slot.inFlight++;
     this.tracker.running.add(expiry);
     this.open.set(id, { expiry, take });
     if (this.open.size > MOST_OPEN) expire(this.open.values().next().value?.expiry);

@@ -2,14 +2,16 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ErrorCode, nothingWasRun, outcomeUnknown, RpcFailure } from "../../protocol/errors.js";
 import { BUILTIN_DEADLINE_MS, MOST_RUNNING_CALLS, MOST_WAITING_CALLS } from "../../protocol/limits.js";
 import { asksForInput, asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
-import type { WorkerRequest } from "../../protocol/worker-link.js";
+import { OwnMethod, type WorkerRequest } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
+import type { WorkerProcess } from "../../supervisor/worker-process.js";
 import type { WorkerCall, WorkerSlot } from "../../supervisor/worker-slot.js";
+import { Cancellation } from "../../system/cancellation.js";
 import { awakeClock } from "../../system/clock.js";
 import { Failure } from "../../system/failure.js";
 import { Limiter } from "../../system/limiter.js";
 import type { OfferStore } from "../catalog/offer-store.js";
-import type { Caller } from "./caller.js";
+import type { Answers, Caller } from "./caller.js";
 import { abandon, type OpenQuestions, type Ticket } from "./open-questions.js";
 import { instanceKey, type Target } from "./target.js";
 
@@ -25,7 +27,7 @@ export interface Call {
 }
 
 /** A server that only says "come back later" must not be asked in a tight loop. */
-const PAUSE_WITHOUT_QUESTIONS_MS = 250;
+const PAUSE_WITHOUT_ANSWERS_MS = 250;
 
 /** Carries a routed call to its worker, within the limits and its time, through any rounds of questions. */
 export class Relay {
@@ -107,15 +109,18 @@ export class Relay {
       const requestState = String(reply.result.requestState);
       if (!caller.ask)
         return {
-          result: { ...reply.result, requestState: await this.questions.hold(subject(), requestState, held, ms) },
+          result: { ...reply.result, requestState: await this.questions.hold(subject(), requestState, slot, held, ms) },
         };
 
       // An older client would take this result for an empty success, so the rounds are run for it here.
-      const stopWatching = held.child.gone.onCancel(({ message }) => cancellation.cancel(outcomeUnknown(message)));
       try {
-        const questions = fieldsOf(reply.result.inputRequests);
-        if (Object.keys(questions).length === 0) await cancellation.race(sleep(PAUSE_WITHOUT_QUESTIONS_MS));
-        const { responses, refusals } = await cancellation.race(caller.ask(questions));
+        const asking = caller.ask(fieldsOf(reply.result.inputRequests));
+        const { responses, refusals } = await answersOrEnd(
+          asking,
+          held.child,
+          { ...request, params: { requestState } },
+          cancellation,
+        );
         Object.assign(request, {
           params: { ...params, inputResponses: responses, requestState },
           refusals,
@@ -124,10 +129,29 @@ export class Relay {
       } catch (error) {
         abandon(held, requestState);
         throw error;
-      } finally {
-        stopWatching();
       }
     }
+  }
+}
+
+/** The client's answers, or none if the call ends first: its server gave up on them or died, or its worker did. */
+async function answersOrEnd(
+  asking: Promise<Answers>,
+  worker: WorkerProcess,
+  request: WorkerRequest,
+  cancellation: Cancellation,
+): Promise<Answers> {
+  const watch = new Cancellation();
+  const none = () => ({ responses: {}, refusals: {} });
+  const ended = worker
+    .call({ ...request, method: OwnMethod.awaitEnd }, { cancellation: watch, notify() {} })
+    .then(none, none);
+  try {
+    const answers = await cancellation.race(Promise.race([asking, ended]));
+    if (Object.keys(answers.responses).length === 0) await cancellation.race(sleep(PAUSE_WITHOUT_ANSWERS_MS));
+    return answers;
+  } finally {
+    watch.cancel(new Failure("No longer needed."));
   }
 }
 

@@ -4,9 +4,7 @@ import { invalidParams } from "../../protocol/errors.js";
 import { asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
 import { OwnMethod } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
-import { Cancellation } from "../../system/cancellation.js";
-import { awakeClock } from "../../system/clock.js";
-import { Failure } from "../../system/failure.js";
+
 import { settlesWithin } from "../../system/waiting.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { shapeProblem } from "../catalog/definition-check.js";
@@ -24,7 +22,6 @@ export interface ResourceIndex {
 
 const PAGE_SIZE = 1000;
 const MOST_INDEXES = 256;
-const REFRESH_MS = 60_000;
 
 /**
  * Resources differ from checkout to checkout, so they are listed live. Their URIs pass unchanged, so that
@@ -132,18 +129,12 @@ export class Resources extends EventEmitter<{ lateChange: [] }> {
 
   /** Says whether the lists changed. */
   private async fetch(source: ServerTarget, key: string): Promise<boolean> {
-    const cancellation = new Cancellation();
-    const cancelTimer = awakeClock.after(REFRESH_MS, () =>
-      cancellation.cancel(new Failure("Listing resources took too long.")),
-    );
     const request = {
       method: OwnMethod.listResources,
       params: {},
       era: this.catalog.offers.learnt(source.server)?.era,
     };
-    const reply = await sendInBackground(source, request, cancellation)
-      .catch(() => undefined)
-      .finally(cancelTimer);
+    const reply = await sendInBackground(source, request).catch(() => undefined);
     if (!reply?.result) return false;
     const { resources, resourceTemplates } = reply.result as unknown as ResourceIndex;
     const index = {

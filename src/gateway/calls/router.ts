@@ -1,3 +1,4 @@
+import { access } from "node:fs/promises";
 import { isAbsolute } from "node:path";
 import { nothingWasRun } from "../../protocol/errors.js";
 import type { Fleet } from "../../supervisor/fleet.js";
@@ -62,7 +63,7 @@ export class Router {
         throw refuse(`${quoted} cannot be resolved: ${messageOf(error).slice(0, MOST_QUOTED)}.`);
       });
       if (!target) throw refuse(`${quoted} is not inside a repository that this URL serves.`);
-      return this.usable(target);
+      return this.existing(path, target);
     }
     const slot = origin.pinned === undefined || origin.pinned === value ? this.fleet.repos.get(value) : undefined;
     if (!slot) throw refuse(`${quoted} is neither an absolute path nor the name of a repository that this URL serves.`);
@@ -72,7 +73,17 @@ export class Router {
 
   private async byCwd(origin: Origin): Promise<Target | undefined> {
     const target = await this.locate(origin.cwd ?? "", origin).catch(() => undefined);
-    return target && this.usable(target);
+    return target && this.existing(origin.cwd ?? "", target);
+  }
+
+  /** The path of a worktree that was removed may lie inside the main checkout, which its agent does not mean. */
+  private async existing(path: string, target: Target): Promise<Target> {
+    await this.usable(target);
+    await access(path).catch(() => {
+      const quoted = JSON.stringify(path.slice(0, MOST_QUOTED));
+      throw nothingWasRun(`${quoted} does not exist. If you mean the checkout around it, pass ${target.checkout}.`);
+    });
+    return target;
   }
 
   /** The nearest checkout around the path. A submodule or nested clone belongs to the repository around it. */

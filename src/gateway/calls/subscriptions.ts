@@ -3,9 +3,7 @@ import { asText, type Notification } from "../../protocol/messages.js";
 import { OwnMethod } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import type { WorkerSlot } from "../../supervisor/worker-slot.js";
-import { Cancellation } from "../../system/cancellation.js";
-import { awakeClock } from "../../system/clock.js";
-import { Failure } from "../../system/failure.js";
+
 import type { Catalog } from "../catalog/catalog.js";
 import type { Origin } from "./caller.js";
 import type { Resources } from "./resources.js";
@@ -23,14 +21,13 @@ interface Source {
 }
 
 const MOST_URIS_PER_SERVER = 10_000;
-const SYNC_MS = 50_000;
 
 /** Who wants to hear of which resource. A server is subscribed once for all, and again whenever its worker starts. */
 export class Subscriptions {
   private readonly sources = new Map<string, Source>();
 
   constructor(
-    fleet: Fleet,
+    private readonly fleet: Fleet,
     private readonly catalog: Catalog,
     private readonly resources: Resources,
   ) {
@@ -95,7 +92,7 @@ export class Subscriptions {
 
   private replay(only?: WorkerSlot): void {
     for (const source of this.sources.values())
-      if (!only || source.target.slot === only) this.sync(source).catch(() => {});
+      if (!only || source.target.slot.repo === only.repo) this.sync(source).catch(() => {});
   }
 
   private sync(source: Source): Promise<unknown> {
@@ -104,22 +101,27 @@ export class Subscriptions {
     return sync;
   }
 
-  private async send({ target, subscribers }: Source): Promise<void> {
-    const { slot, server } = target;
-    const uris = [...subscribers.keys()];
+  private async send(source: Source): Promise<void> {
+    const uris = [...source.subscribers.keys()];
+    const target = this.inForce(source.target);
+    const { slot } = target ?? source.target;
     slot.hasSubscribers = [...this.sources.values()].some(
-      (other) => other.target.slot === slot && other.subscribers.size > 0,
+      (other) => other.subscribers.size > 0 && this.inForce(other.target)?.slot === slot,
     );
-    const cancellation = new Cancellation();
-    const cancelTimer = awakeClock.after(SYNC_MS, () => cancellation.cancel(new Failure("Subscribing took too long.")));
     try {
-      if (uris.length === 0 && slot.supervisor.state !== "ready") return;
-      const request = { method: OwnMethod.subscribe, params: { uris }, era: this.catalog.offers.learnt(server)?.era };
-      const { error } = await sendInBackground(target, request, cancellation);
+      if (!target || (uris.length === 0 && slot.supervisor.state !== "ready")) return;
+      const { era } = this.catalog.offers.learnt(target.server) ?? {};
+      const { error } = await sendInBackground(target, { method: OwnMethod.subscribe, params: { uris }, era });
       if (error) throw new RpcFailure(error.code, error.message, { data: error.data });
     } finally {
-      cancelTimer();
-      if (subscribers.size === 0) this.sources.delete(instanceKey(target));
+      if (source.subscribers.size === 0) this.sources.delete(instanceKey(source.target));
     }
+  }
+
+  /** A reload may have removed the repository or server, and a later one may bring it back. */
+  private inForce({ slot: { repo }, server: { id }, checkout }: ServerTarget): ServerTarget | undefined {
+    const slot = repo === undefined ? this.fleet.shared : this.fleet.repos.get(repo);
+    const server = slot?.plan.settings.servers.find((candidate) => candidate.id === id);
+    return slot && server && { slot, server, checkout };
   }
 }

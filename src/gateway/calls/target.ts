@@ -2,7 +2,12 @@ import type { Reply } from "../../protocol/messages.js";
 import type { ServerSpec, WorkerRequest } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import type { WorkerSlot } from "../../supervisor/worker-slot.js";
-import type { Cancellation } from "../../system/cancellation.js";
+import { Cancellation } from "../../system/cancellation.js";
+import { awakeClock } from "../../system/clock.js";
+import { Failure } from "../../system/failure.js";
+import { LONGEST_WAIT_FOR_START_MS } from "../../system/supervisor.js";
+
+const ANSWER_MS = 5000;
 
 /** Where a call runs. */
 export interface Target {
@@ -37,7 +42,13 @@ export function instanceKey({
 export function sendInBackground(
   { slot, server, checkout }: ServerTarget,
   request: WorkerRequest,
-  cancellation: Cancellation,
+  cancellation = new Cancellation(),
 ): Promise<Reply> {
-  return slot.send({ ...request, server: server.id, checkout }, { cancellation, notify() {}, isRepeatable: true });
+  const ms = (request.patienceMs ?? LONGEST_WAIT_FOR_START_MS) + ANSWER_MS;
+  const cancelTimer = awakeClock.after(ms, () =>
+    cancellation.cancel(new Failure(`Server "${server.name}" did not answer in time.`)),
+  );
+  return slot
+    .send({ ...request, server: server.id, checkout }, { cancellation, notify() {}, isRepeatable: true })
+    .finally(cancelTimer);
 }

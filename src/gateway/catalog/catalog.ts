@@ -34,7 +34,7 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
     this.offers = new OfferStore(stateDir, log);
     this.learner = new Learner(fleet, this.offers);
     this.offers.on("changed", () => this.rebuild());
-    fleet.on("news", (_slot, news) => news.type === "offer" && this.offers.put(news.hash, news.offer));
+    fleet.on("news", ({ repo }, news) => news.type === "offer" && this.offers.put(repo, news, news.offer));
     fleet.on("changed", (isReload) => {
       if (isReload) {
         this.offers.follow(fleet.settings);

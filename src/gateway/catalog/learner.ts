@@ -1,6 +1,6 @@
-import { FIRST_START_SECONDS, type Offer, OwnMethod } from "../../protocol/worker-link.js";
+import { type Offer, OwnMethod } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
-import { Cancellation } from "../../system/cancellation.js";
+import type { Cancellation } from "../../system/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../system/clock.js";
 import { RestartPolicy } from "../../system/restart-policy.js";
 import { settlesWithin } from "../../system/waiting.js";
@@ -34,7 +34,9 @@ export class Learner {
     for (const [hash, lesson] of this.lessons) {
       if (!isReload || lesson.attempt) continue;
       lesson.cancelRetry?.();
-      this.lessons.delete(hash);
+      lesson.policy.clear();
+      lesson.waitUntil = Number.POSITIVE_INFINITY;
+      this.attempt(hash, lesson);
     }
     for (const hash of this.unlearnt().keys()) {
       if (this.lessons.has(hash)) continue;
@@ -55,14 +57,15 @@ export class Learner {
   }
 
   /** Rejects with why the server cannot be started, or with the news that it is still starting. */
-  async learn(target: ServerTarget, cancellation: Cancellation, patienceMs?: number): Promise<void> {
+  async learn(target: ServerTarget, cancellation: Cancellation | undefined, patienceMs?: number): Promise<void> {
     const { result } = await sendInBackground(
       target,
       { method: OwnMethod.learn, params: {}, patienceMs },
       cancellation,
     );
     // The worker announces it too, but that could arrive after our caller has looked.
-    if (result?.offer && !this.offers.learnt(target.server)) this.offers.put(target.server.hash, result.offer as Offer);
+    if (result?.offer && !this.offers.learnt(target.server))
+      this.offers.put(target.slot.repo, target.server, result.offer as Offer);
   }
 
   private attempt(hash: string, lesson: Lesson): void {
@@ -73,13 +76,15 @@ export class Learner {
       this.lessons.delete(hash);
       return;
     }
-    const patienceMs = 2 * Math.max(FIRST_START_SECONDS, target.server.timeouts.start) * 1000;
-    lesson.attempt = this.learn(target, new Cancellation(), patienceMs)
+    const patienceMs = 2 * target.server.timeouts.firstStart * 1000;
+    lesson.attempt = this.learn(target, undefined, patienceMs)
       .catch(() => {})
       .then(() => {
         lesson.attempt = undefined;
         lesson.failures++;
         lesson.waitUntil = 0;
+        // The pauses grow only once it has been tried everywhere.
+        if (lesson.failures <= candidates.length) lesson.policy.clear();
         if (!this.unlearnt().has(hash)) this.lessons.delete(hash);
         else
           lesson.cancelRetry = awakeClock.after(lesson.policy.afterFailedStart() + AFTER_COOLDOWN_MS, () =>
