@@ -13,7 +13,8 @@ const MOST_CONNECTIONS = 1000;
 const MOST_GROWTH = {
   // The compiler is still at work, and the first large result has yet to pass.
   cold: { retained: 10 * MB, rss: Number.POSITIVE_INFINITY },
-  warm: { retained: 3 * MB, rss: 48 * MB },
+  // The allocator holds on to up to four copies of a large result.
+  warm: { retained: 3 * MB, rss: 72 * MB },
 };
 
 /** Measures with the clients paused, and compares with the first audit. */
