@@ -11,16 +11,17 @@ import { colors, print } from "./terminal.js";
 const MOST_NAMED_REPOS = 10;
 
 export async function serve(locations: Locations, paths: string[], { port }: { port?: number }): Promise<void> {
-  if (process.env.REPOMUX_SERVICE) {
-    const { serveAsService } = await import("../service/serve.js");
-    const overrides = { paths: await Promise.all(paths.map(repositoryRootOf)), port };
-    return print(welcome(await serveAsService(locations, overrides)));
-  }
-  const overrides = { paths: await servedPaths(locations, paths), port };
-  const settings = loadSettings(locations.configFile, overrides);
+  const service = process.env.REPOMUX_SERVICE ? await import("../service/serve.js") : undefined;
+  service?.emptyLongStderrFile();
+  // A service serves no working directory, and may have to do without its config file.
+  const served = service ? await Promise.all(paths.map(repositoryRootOf)) : await servedPaths(locations, paths);
+  const overrides = { paths: served, port };
+  const { settings, error } = service?.loadOrFallBack(locations, overrides) ?? {
+    settings: loadSettings(locations.configFile, overrides),
+  };
   const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
   addDashboard(gateway, locations.stateDir);
-  await gateway.start();
+  await (service ? service.startAsService(gateway, locations, overrides, error) : gateway.start());
   print(welcome(gateway));
 }
 

@@ -1,7 +1,8 @@
+// What `serve` does differently under a service manager.
 import { existsSync, fstatSync, ftruncateSync } from "node:fs";
 import { loadSettings, type Overrides, settingsFrom } from "../config/load.js";
 import type { Settings } from "../config/settings.js";
-import { Gateway } from "../gateway/gateway.js";
+import type { Gateway } from "../gateway/gateway.js";
 import { messageOf, UsageFailure } from "../system/failure.js";
 import { lastValidConfigFile, lastValidText } from "../system/last-valid-config.js";
 import type { Locations } from "../system/locations.js";
@@ -11,11 +12,13 @@ import { notifyReady } from "./systemd/notify.js";
 const STDERR = 2;
 const MOST_STDERR_FILE_BYTES = 1024 * 1024;
 
-/** `serve` under a service manager, where nobody is there to fix a config before the gateway is needed. */
-export async function serveAsService(locations: Locations, overrides: Overrides): Promise<Gateway> {
-  if (process.env.REPOMUX_SERVICE === "launchd") emptyLongStderrFile();
-  const { settings, error } = loadOrFallBack(locations, overrides);
-  const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
+/** `error` is why the config on disk is not the one that the gateway was made with. */
+export async function startAsService(
+  gateway: Gateway,
+  locations: Locations,
+  overrides: Overrides,
+  error?: string,
+): Promise<void> {
   const log = gateway.log.logger;
   gateway.record.update({ isService: true });
   if (error) {
@@ -28,10 +31,10 @@ export async function serveAsService(locations: Locations, overrides: Overrides)
   await notifyReady(`Listening on ${gateway.url}/mcp`).catch((problem) =>
     log.error(`Cannot tell systemd that the gateway is ready: ${messageOf(problem)}`),
   );
-  return gateway;
 }
 
-function loadOrFallBack(
+/** Nobody is there to fix a config before the gateway is needed. */
+export function loadOrFallBack(
   { configFile, stateDir }: Locations,
   overrides: Overrides,
 ): { settings: Settings; error?: string } {
@@ -50,6 +53,13 @@ function loadOrFallBack(
   }
 }
 
+/** launchd appends to this file for ever. The rotating log has the same lines. */
+export function emptyLongStderrFile(): void {
+  if (process.env.REPOMUX_SERVICE !== "launchd") return;
+  const info = fstatSync(STDERR);
+  if (info.isFile() && info.size > MOST_STDERR_FILE_BYTES) ftruncateSync(STDERR);
+}
+
 /** Checks the text itself, since the file may have been saved again since it was applied. */
 function keepIfValid({ configFile, stateDir }: Locations, overrides: Overrides): void {
   try {
@@ -60,10 +70,4 @@ function keepIfValid({ configFile, stateDir }: Locations, overrides: Overrides):
   } catch {
     // The earlier copy stays. The reloader reports a bad file, and the run record a full disk.
   }
-}
-
-/** launchd appends to this file for ever. The rotating log has the same lines. */
-function emptyLongStderrFile(): void {
-  const info = fstatSync(STDERR);
-  if (info.isFile() && info.size > MOST_STDERR_FILE_BYTES) ftruncateSync(STDERR);
 }

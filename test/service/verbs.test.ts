@@ -68,6 +68,10 @@ describe.each(PLATFORMS)("under %s", (platform) => {
     expect((await box.cli(["call", "git_log"])).stdout).toContain("Start api");
     expect(await service("status")).toMatchObject({ code: 0, stdout: expect.stringContaining("ready at") });
     expect((await service("start")).stdout).toContain("already runs");
+    expect((await box.cli(["dashboard", "--print"])).stdout).toContain(`http://127.0.0.1:${port}/#code=`);
+    const headers = { authorization: `Bearer ${(await box.cli(["token"])).stdout.trim()}` };
+    const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`, { headers })).text();
+    expect(metrics).toMatch(/^repomux_calls_total.*git_log.* 1$/m);
 
     writeConfig({ timeouts: { drain: 100 } });
     await expectNewGateway(install, expected.upgrade);
