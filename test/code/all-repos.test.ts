@@ -117,13 +117,13 @@ test("many repositories are asked a few at a time, paged, and left without worke
 });
 
 describe("while a search is held up in one repository", () => {
-  /** The git of "slow" waits at the gate when a search asks for its config. */
+  /** The git of "slow" waits at the gate when a search asks what is ignored. */
   async function serveHeld(config = {}) {
     const box = sandbox();
     const held = gate(box);
     const git = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
     const wait = `echo $$ >> "${held.file}.reached"; until [ -e "${held.file}" ]; do sleep 0.05; done`;
-    box.write("bin/git", `#!/bin/sh\ncase "$*" in *excludesFile*) ${wait};; esac\nexec "${git}" "$@"\n`, 0o755);
+    box.write("bin/git", `#!/bin/sh\ncase "$*" in *ls-files*) ${wait};; esac\nexec "${git}" "$@"\n`, 0o755);
     const slow = { path: box.repo("slow"), env: { PATH: `${box.path("bin")}:${box.env.PATH}` }, ...config.slow };
     const gateway = await box.serve({ timeouts: config.timeouts, repositories: { slow, ...config.others?.(box) } });
     return { box, held, gateway, client: await gateway.connect("modern") };

@@ -7,6 +7,13 @@ import { bodyOf, pagesOf, times } from "./support.js";
 
 const box = sharedSandbox();
 const HIDDEN = "export function classified() {}\n";
+/** Files, and the rules by which git ignores them though ripgrep does not. */
+const ONLY_GIT_IGNORES = {
+  "latin/key.ts": Buffer.from("# caf\xe9\nkey.ts\n", "latin1"),
+  "case/keys/key.ts": "KEYS/\n",
+  "template/{{key}}.ts": "{{key}}.ts\n",
+  "class/key1.ts": "key[[:digit:]].ts\n",
+};
 let gateway;
 let client;
 let heading;
@@ -52,6 +59,15 @@ beforeAll(async () => {
   box.write("shop/.git/info/exclude", "local.ts\n");
   for (const file of [".env", "build/out.ts", "personal.ts", "local.ts", ".git/hook.ts", ".worktrees/nested/new.ts"])
     box.write(`shop/${file}`, HIDDEN);
+  box.git(repo, "config", "core.ignoreCase", "true");
+  for (const [path, rules] of Object.entries(ONLY_GIT_IGNORES)) {
+    box.write(`shop/${path.split("/")[0]}/.gitignore`, rules);
+    box.write(`shop/${path}`, HIDDEN);
+  }
+  box.git(repo, "init", "--separate-git-dir", box.path("apart.git"), "nest/apart");
+  box.write("apart.git/info/exclude", "key.ts\n");
+  box.write("shop/nest/apart/key.ts", HIDDEN);
+  box.write("shop/nest/apart/open.txt", "declassify\n");
   box.write("outside/private.ts", HIDDEN);
   const links = { "out.ts": "../outside/private.ts", outdir: "../outside", "env.ts": ".env", gitdir: ".git" };
   for (const [link, target] of Object.entries({ ...links, "alias.ts": "rank.ts" }))
@@ -211,6 +227,10 @@ describe("what is outside the checkout, in .git or ignored", () => {
     },
   );
 
+  test("hides nothing beside it", async () => {
+    expect(await body("code_search", { query: "declassify" })).toContain("nest/apart/open.txt");
+  });
+
   test("is not indexed", async () => {
     expect((await body("code_symbols", { query: "classified" }))[0]).toMatch(/^No matches\./);
   });
@@ -219,6 +239,7 @@ describe("what is outside the checkout, in .git or ignored", () => {
     "is outside the checkout": ["../outside/private.ts", "~/outside/private.ts", "out.ts", "outdir/private.ts"],
     "is not served": [
       ...[".env", "env.ts", "build/out.ts", "personal.ts", "local.ts", ".git/config", "gitdir/hook.ts", "pipe.ts"],
+      ...[...Object.keys(ONLY_GIT_IGNORES), "nest/apart/key.ts"],
       ...["generated.ts", ".worktrees/nested/.git", ".worktrees/nested/new.ts"],
     ],
   };

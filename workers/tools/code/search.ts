@@ -6,7 +6,7 @@ import type { Tool, ToolContext } from "../context.js";
 import { globMatcher } from "./glob.js";
 import { type MatchingFile, showMatches } from "./matching-lines.js";
 import { forEachPaced } from "./pace.js";
-import { keepServed, walk } from "./served-files.js";
+import { walk } from "./served-files.js";
 import { MOST_SOURCE_BYTES, readBytes, reasonToSkip, SAMPLE_BYTES, type SkipReason, stampOf } from "./source-file.js";
 import { count, readHeading, Skipped } from "./wording.js";
 
@@ -38,12 +38,14 @@ export const codeSearch: Tool<"code_search"> = async ({ query, regex, glob, curs
 
 async function countMatches(context: ToolContext, pattern: string[], isWanted: (path: string) => boolean) {
   // Binary files are searched too, since ripgrep would otherwise pass over them without a word.
-  const output = await walk(context, ["--count", "--binary", `--max-filesize=${LARGEST_OPENED}`, ...pattern]);
+  const args = ["--count", "--binary", `--max-filesize=${LARGEST_OPENED}`, ...pattern];
   const counts = new Map<string, number>();
-  for (const [, path = "", lines] of output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)) counts.set(path, Number(lines));
+  const served = await walk(context, args, (output) => {
+    for (const [, path = "", lines] of output.matchAll(/([^\0]+)\0(\d+)\r?\n/gy)) counts.set(path, Number(lines));
+    return [...counts.keys()];
+  });
   const skipped = new Skipped();
   const files: MatchingFile[] = [];
-  const served = await keepServed(context, [...counts.keys()]);
   const wanted = served.filter((path) => isWanted(path));
   await forEachPaced(wanted, (path) => {
     const reason = judge(join(context.checkout, path));

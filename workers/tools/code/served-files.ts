@@ -1,65 +1,81 @@
-// Which files the code tools may show. All three go by one walk, ripgrep's, so they cannot disagree.
+// Which files the code tools may show. All three go by one walk, so they cannot disagree.
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { nearestCheckout } from "../../../src/system/checkout.js";
 import { codeOf, Failure } from "../../../src/system/failure.js";
-import { type GitContext, pathspec, tryGit } from "../git/git.js";
+import { type GitContext, git, pathspec, tryGit } from "../git/git.js";
 import { forEachPaced } from "./pace.js";
 import { ripgrep } from "./ripgrep.js";
 import { stampOf } from "./source-file.js";
 
 const WALK = ["--hidden", "--no-ignore-parent", "--no-ignore-dot", "--glob=!.git", "--null"];
-
-let lastExcludes: string | undefined;
+const LIST_IGNORED = ["ls-files", "-z", "--cached", "--others", "--ignored", "--exclude-standard", "--directory"];
 
 /**
- * Runs ripgrep over the checkout. `args` must hold no path and no glob that includes files, since ripgrep lets
- * either override the ignore files. What it names must then pass `keepServed`.
+ * Runs ripgrep over the checkout, and keeps the served ones of the paths that `pathsIn` finds in its output.
+ * `args` must hold no path and no glob that includes files, since ripgrep lets either override the ignore files.
+ *
+ * Git has the last word on what is ignored. Ripgrep misses some rules: all after a line that is not UTF-8, those
+ * that need core.ignoreCase, a submodule's info/exclude, and a core.excludesFile outside the user's main config.
  */
-export async function walk(context: GitContext, args: string[]): Promise<string> {
-  // Left to ripgrep, these would outrank .gitignore, and people do put "!.env" in them for their editor.
+export async function walk(
+  context: GitContext,
+  args: string[],
+  pathsIn: (output: string) => string[],
+): Promise<string[]> {
+  // Left to ripgrep, these would outrank .gitignore, and people do put "!node_modules" in them for their editor.
   const dotFiles = [".ignore", ".rgignore"].filter((name) => stampOf(join(context.checkout, name)));
-  const walkWith = (excludes: string | undefined) => {
-    const ignoreFiles = excludes ? [...dotFiles, excludes] : dotFiles;
-    return ripgrep(context, [...WALK, ...ignoreFiles.map((file) => `--ignore-file=${file}`), ...args]);
-  };
-  // The setting hardly ever changes, so the walk does not wait for git to confirm it.
-  const assumed = lastExcludes;
-  const [output, actual] = await Promise.all([walkWith(assumed), findExcludes(context)]);
-  lastExcludes = actual;
-  return actual === assumed ? output : walkWith(actual);
+  const [output, ignored] = await Promise.all([
+    ripgrep(context, [...WALK, ...dotFiles.map((file) => `--ignore-file=${file}`), ...args]),
+    git(context, LIST_IGNORED),
+  ]);
+  const paths = without(entriesOf(ignored), pathsIn(output));
+  const nested = await findNestedCheckouts(context, paths);
+  return without((await Promise.all(nested.map((folder) => hiddenIn(context, folder)))).flat(), paths);
 }
 
-/** Ripgrep looks for this setting in the user's main config file only, not in includes or the repository's. */
-async function findExcludes(context: GitContext): Promise<string | undefined> {
-  const file = (await tryGit(context, ["config", "--path", "core.excludesFile"])).stdout.replace(/\n$/, "");
-  return file && existsSync(resolve(context.checkout, file)) ? file : undefined;
+/** Relative to the checkout, in no order. */
+export function listServed(context: GitContext, args: string[] = []): Promise<string[]> {
+  return walk(context, ["--files", ...args], entriesOf);
 }
 
-/** Leaves out worktrees inside the checkout, which would repeat every result. Submodules stay. */
-export async function keepServed({ checkout }: GitContext, walked: string[]): Promise<string[]> {
+function entriesOf(output: string): string[] {
+  return output.split("\0").slice(0, -1);
+}
+
+/** Among `hidden`, a folder ends with a slash. Git on macOS composes accents that the disk may keep apart. */
+function without(hidden: string[], paths: string[]): string[] {
+  if (hidden.length === 0) return paths;
+  const entries = new Set(hidden.map((entry) => entry.normalize()));
+  return paths.filter((written) => {
+    const path = written.normalize();
+    for (let end = path.indexOf("/") + 1; end > 0; end = path.indexOf("/", end) + 1)
+      if (entries.has(path.slice(0, end))) return false;
+    return !entries.has(path);
+  });
+}
+
+async function findNestedCheckouts({ checkout }: GitContext, paths: string[]): Promise<string[]> {
   const folders = new Set(["."]);
   const nested: string[] = [];
-  await forEachPaced(walked, (path) => {
+  await forEachPaced(paths, (path) => {
     for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) {
       folders.add(folder);
       if (existsSync(`${checkout}/${folder}/.git`)) nested.push(folder);
     }
   });
-  const worktrees: string[] = [];
-  for (const folder of nested) {
-    const root = join(checkout, folder);
-    const found = await nearestCheckout(root);
-    if (found?.root === root && found.isVouchedFor && found.commonDir !== join(root, ".git"))
-      worktrees.push(`${folder}/`);
-  }
-  return walked.filter((path) => !worktrees.some((folder) => path.startsWith(folder)));
+  return nested;
 }
 
-/** Relative to the checkout, in no order. */
-export async function listServed(context: GitContext, args: string[] = []): Promise<string[]> {
-  return keepServed(context, (await walk(context, ["--files", ...args])).split("\0").slice(0, -1));
+/** All of a worktree, which would repeat every result. Of a submodule or a clone, what its own git ignores. */
+async function hiddenIn({ checkout, signal }: GitContext, folder: string): Promise<string[]> {
+  const root = join(checkout, folder);
+  const found = await nearestCheckout(root);
+  if (found?.root === root && found.isVouchedFor && found.commonDir !== join(root, ".git")) return [`${folder}/`];
+  // A .git that git cannot read, as in a test fixture, makes no repository and must not fail the search.
+  const { stdout } = await tryGit({ checkout: root, signal }, LIST_IGNORED);
+  return entriesOf(stdout).map((entry) => `${folder}/${entry}`);
 }
 
 /** The real path of a file or folder, relative to the checkout, whose root is ".". It may yet be ignored. */
