@@ -52,6 +52,8 @@ test.each([
   ["Cart.java", "method Cart.total: public int total(int tax) throws Exception"],
   ["cart.c", "function split: static char ** split(const char *text, int visit(int))"],
   ["cart.cpp", "method shop.Cart.add: template <typename T> void Cart<std::vector<T>>::add(T item)"],
+  ["macros.h", "type node: typedef struct node_s {…} node"],
+  ["macros.h", "class Widget: class SHOP_API Widget : public Base"],
   ["Cart.cs", "method Acme.Shop.Cart.Total: public int Total(int tax)"],
   ["cart.rb", "method Shop.Cart.of: def self.of(item)"],
 ])("%s has the %s", async (name, signature) => {

@@ -68,7 +68,7 @@ export function last() {}
   ],
   "cart.js": [
     `// Größe 😀 日本語
-const { join } = require("node:path");
+const { join } = require("node:path"), fs = require("node:fs"), Url = require("node:url").URL;
 export const { größe } = settings;
 export class Cart {
   items = [];
@@ -308,6 +308,40 @@ void last() {}
 18 function broken
 19 function last`,
   ],
+  "macros.h": [
+    `// Größe 😀 日本語
+__BEGIN_DECLS
+typedef struct node_s {
+  int value;
+} node;
+class SHOP_API Widget : public Base {
+  Q_OBJECT
+ public:
+  int größe() const { return 1; }
+};
+struct ALIGNED(8) PACKED_ Point
+{
+  void move();
+};
+class URL final {};
+struct POINT origin;
+#define SIZE \\
+  OTHER_SIZE
+int broken() { return 1 +; }
+void last() {}
+`,
+    `5 type node
+3-5 class node_s
+6-10 class Widget
+9 method Widget.größe
+11-14 class Point
+13 method Point.move
+15 class URL
+16 variable origin
+17-18 variable SIZE
+19 function broken
+20 function last`,
+  ],
   "Cart.cs": [
     `// Größe 😀 日本語
 namespace Acme.Shop;
@@ -354,7 +388,7 @@ module Shop
     end
   end
 end
-class Shop::Line
+class Shop::Line; attr_reader :price, :count
 end
 def broken
   call(1, , 2)
@@ -368,6 +402,8 @@ end
 5-6 method Shop.Cart.of
 7-9 method Shop.Cart.größe?
 12-13 class Shop.Line
+12 method Shop.Line.price
+12 method Shop.Line.count
 14-16 function broken
 17-18 function last`,
   ],

@@ -38,7 +38,9 @@ export function definitionsOf(matches: QueryMatch[], text: string): Definition[]
     // Names that share a statement, as in `int a, b`, stand side by side.
     const isOver = (scope?: Scope) => scope && (scope.end <= start || (scope.start === start && scope.end === end));
     while (isOver(scopes.at(-1))) scopes.pop();
-    const around = scopes.at(-1);
+    // In `typedef struct tag {…} name`, so do the tag and the name.
+    const isTag = (role === "class" || role === "enum") && scopes.at(-1)?.role === "type";
+    const around = scopes.at(isTag ? -2 : -1);
     if (!nameNode) {
       scopes.push({ role, start, end, path: around?.path ?? "" });
       continue;
@@ -99,12 +101,12 @@ function declarationAround(declarator: Node): Node | undefined {
   return outer?.type === "template_declaration" ? outer : node;
 }
 
-/** `shop::Cart<T>::add` is shop, Cart and add. */
+/** `shop::Cart<T>::add` is shop, Cart and add. Quotes, and the colon of a Ruby symbol, are dropped. */
 function partsOf(written: string): string[] {
   const name = written.slice(0, LONGEST_NAME).replace(/\s+/g, " ");
   const operator = name.search(/\boperator\b/);
   let plain = operator === -1 ? name : name.slice(0, operator);
   while (TYPE_ARGUMENTS.test(plain)) plain = plain.replace(TYPE_ARGUMENTS, "");
-  const parts = plain.replace(/^["']|["']$/g, "").split("::");
+  const parts = plain.replace(/^["']|["']$|^:(?!:)/g, "").split("::");
   return operator === -1 ? parts : [...parts.slice(0, -1), `${parts.at(-1)}${name.slice(operator)}`];
 }

@@ -13,9 +13,15 @@ const KEYWORDS = /^\s*(\w+ +)*$/;
 /** A definition's text up to its body, on one line and without annotations. */
 export function signatureOf(node: Node, name: Node, kind: SymbolKind, text: string): string {
   const start = startOf(node, name, text);
-  const nameEnd = name.endIndex - start;
   const body = bodyOf(node);
-  let source = text.slice(start, Math.min(body?.startIndex ?? node.endIndex, start + LONGEST_SOURCE));
+  const upTo = (from: number, to: number) => text.slice(from, Math.min(to, from + LONGEST_SOURCE));
+  // In `typedef struct {…} cart`, the name comes after the fields.
+  const fields = node.childForFieldName("type")?.childForFieldName("body");
+  let source =
+    fields && fields.endIndex <= name.startIndex
+      ? `${upTo(start, fields.startIndex)}{…}${upTo(fields.endIndex, name.endIndex)}`
+      : upTo(start, body?.startIndex ?? node.endIndex);
+  const nameEnd = name.endIndex - start;
   const isCallable = kind === "function" || kind === "method";
   // What follows is a value, or a comment at the top of the body.
   const rest = source.slice(nameEnd).search(body || isCallable ? /(?<=[:)])\s+#|\{\r?\n|\n\s*#/ : /\n/);

@@ -22,7 +22,8 @@ export async function extract({ language, text }: Source): Promise<Definition[] 
   const progressCallback = () => awakeClock.now() > deadline;
   try {
     parser.reset();
-    const tree = parser.parse(text, null, { progressCallback });
+    const parsed = language.noise ? text.replace(language.noise, (noise) => noise.replace(/\S/g, " ")) : text;
+    const tree = parser.parse(parsed, null, { progressCallback });
     if (!tree) return undefined;
     const matches = query.matches(tree.rootNode, { progressCallback });
     const definitions = progressCallback() ? undefined : definitionsOf(matches, text);

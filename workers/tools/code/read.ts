@@ -63,14 +63,22 @@ async function findSymbol(context: ToolContext, path: string, bytes: Buffer, sym
   const rankOf = ranker(symbol);
   for (const rank of [Rank.exact, Rank.exactButCase]) {
     const found = definitions.filter((definition) => rankOf(definition) === rank);
-    // A class's constructors have its name, and are shown with it.
-    const isInside = (inner: Definition) => found.some((outer) => inner.container === qualifiedName(outer));
-    if (found.length > 0) return found.filter((definition) => !isInside(definition));
+    if (found.length > 0) return outermost(found);
   }
   const nearest = nearestWord(symbol, definitions.map(({ name }) => name).slice(0, 1000));
   throw new Failure(
     `${quote(path)} does not define ${quote(symbol)}.${nearest ? ` The nearest is ${quote(nearest)}.` : ""} code_symbols with this "path" lists what it does.`,
   );
+}
+
+/** A class's constructors have its name, and are shown with it. */
+function outermost(inFileOrder: Definition[]): Definition[] {
+  let shownUpTo = 0;
+  return inFileOrder.filter(({ lastLine }) => {
+    if (lastLine <= shownUpTo) return false;
+    shownUpTo = lastLine;
+    return true;
+  });
 }
 
 function rangeOf(definition: Definition, lines: string[]): Range {

@@ -31,7 +31,7 @@ export class SymbolCache {
   keyOf(language: Language, content: Buffer): string {
     const extractor =
       this.extractors.get(language) ??
-      digest([VERSION, GRAMMARS_VERSION, language.grammar, readQuery(language)].join());
+      digest([VERSION, GRAMMARS_VERSION, language.grammar, language.noise, readQuery(language)].join());
     this.extractors.set(language, extractor);
     return createHash("sha256").update(extractor).update(content).digest("hex");
   }

@@ -34,6 +34,14 @@
   (_ [(property_identifier) (private_property_identifier)] @name value: [(arrow_function) (function_expression)]) @method)
 (class_body (_ [(property_identifier) (private_property_identifier)] @name !parameters) @variable)
 
+; An import defines nothing, and would outnumber the one definition of its name.
+(variable_declarator
+  name: (identifier) @name
+  value: [
+    (call_expression function: (identifier) @_callee)
+    (member_expression object: (call_expression function: (identifier) @_callee))
+  ]
+  (#eq? @_callee "require")) @local
 (variable_declarator name: (identifier) @name) @variable
 (export_statement
   declaration: (_ (variable_declarator name: (_ [(identifier) (shorthand_property_identifier_pattern)] @name)) @variable))
