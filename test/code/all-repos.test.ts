@@ -91,7 +91,7 @@ describe("a few repositories", () => {
 
 test("many repositories are asked a few at a time, paged, and left without workers", async () => {
   const box = sandbox();
-  const names = times(16, (n) => `r${n}`);
+  const names = times(32, (n) => `r${n}`);
   const files = { "a.txt": "needle in a line of some length\n".repeat(50) };
   const gateway = await box.serve({
     repositories: Object.fromEntries(names.map((name) => [name, box.repo(name, files)])),
@@ -111,7 +111,8 @@ test("many repositories are asked a few at a time, paged, and left without worke
   ]);
   expect(most).toBeGreaterThan(1);
   expect(most).toBeLessThanOrEqual(4);
-  expect(pages[0]).toMatch(/More matches in: .*r16\n/);
+  expect(pages[0]).toMatch(/More matches in: .*r32\n/);
+  expect(pages[1]).toMatch(/^Asked 1\d repositories.*\nStill to be asked: [^\n]*r32\n/s);
   expect(pages.join("\n").match(/^r\d+(?=: )/gm)).toEqual(names);
   expect(await running(gateway)).toEqual([]);
 });

@@ -8,7 +8,7 @@ import type { Entry } from "../../catalog/listing.js";
 import type { Call, Relay } from "../relay.js";
 import type { Router } from "../router.js";
 import { borrowWorker } from "./borrow-worker.js";
-import { type Answer, mergeAnswers } from "./merge-answers.js";
+import { type Answer, fillsPage, mergeAnswers } from "./merge-answers.js";
 import { cursorFor, reposOf } from "./repo-cursor.js";
 
 const REPOS_AT_ONCE = 4;
@@ -62,6 +62,8 @@ export async function fanOut(
 
   async function askInTurn(): Promise<void> {
     while (!caller.cancellation.reason && timeUntil(LAST_START) > 0) {
+      // The first page has named the repositories that match, so a later one need not start every worker again.
+      if (cursor && fillsPage([...answers.values()])) return;
       const repo = waiting.shift();
       if (repo === undefined) return;
       await ask(repo);

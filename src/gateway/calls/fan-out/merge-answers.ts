@@ -10,7 +10,7 @@ export interface Answer {
 
 export interface Findings {
   answers: Answer[];
-  /** The time ran out before their turn. */
+  /** The time or the room ran out before their turn. */
   unasked: string[];
   /** By their tool filters. */
   excluded: string[];
@@ -41,7 +41,7 @@ export function mergeAnswers({ answers, unasked, excluded, cursorFor }: Findings
       describeEmpty(empty),
       labelled("Excluded by their tool filters", excluded),
       labelled("More matches in", left),
-      labelled("Not asked, for lack of time", unasked),
+      labelled("Still to be asked", unasked),
       left.length + unasked.length > 0 &&
         `[More follows. Call again with the same arguments and cursor: "${cursorFor([...left, ...unasked])}"]`,
     ]
@@ -56,6 +56,14 @@ export function mergeAnswers({ answers, unasked, excluded, cursorFor }: Findings
     const sections = found.slice(0, shown).map((answer) => section(answer, share - SEPARATOR.length));
     return clip([top, ...sections, bottom].filter(Boolean).join(SEPARATOR), MOST_ANSWER_BYTES);
   }
+}
+
+/** Whether the answers that no further one could outrank take up a page. */
+export function fillsPage(answers: Answer[]): boolean {
+  const best = answers.filter(({ text, isFailure }) => !isFailure && rankOfAnswer(text) === 0);
+  return (
+    best.reduce((sum, { text }) => sum + Math.min(Buffer.byteLength(text), SMALLEST_SHARE), 0) >= MOST_ANSWER_BYTES
+  );
 }
 
 /** The most that any one may have, when those that need less leave the rest to the others. */
