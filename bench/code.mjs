@@ -17,7 +17,7 @@ const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const LINES = 500_000;
 const RUNS = 21;
 const TOKEN = "a-token-for-the-benchmark-only";
-/** Longer than the pool keeps an unused thread. */
+/** Longer than the threads of a build stay. */
 const THREADS_GONE_MS = 7000;
 
 const home = mkdtempSync(join(tmpdir(), "repomux-bench-"));
@@ -72,9 +72,9 @@ async function measure(files) {
     if (!(await symbols(`edited${edits}`)).includes("1 exact")) throw new Error("The edit did not show.");
   };
   record("query after an edit", await median(editAndAsk), "ms", 200);
-  const cold = [];
-  for (let run = 0; run < 3; run++) cold.push(await sleep(THREADS_GONE_MS).then(() => time(editAndAsk)));
-  record("query after an edit, no thread running", middle(cold), "ms");
+  const afterPause = [];
+  for (let run = 0; run < 3; run++) afterPause.push(await sleep(THREADS_GONE_MS).then(() => time(editAndAsk)));
+  record("query after a pause and an edit", middle(afterPause), "ms", 200);
 
   for (const query of ["no such text anywhere", "AbortController", "return"]) {
     const [ours, bare] = [[], []];

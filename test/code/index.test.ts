@@ -130,6 +130,28 @@ test("while the index builds, answers say how far it is and git_status is served
   expect((await progress())[1]).toBeUndefined();
 });
 
+test("a build's threads end, but for one that is ready for the next edit", async () => {
+  const box = sandbox();
+  const log = box.write("threads.log", "");
+  const spy = box.write(
+    "spy.cjs",
+    `const note = (sign) => require("node:fs").appendFileSync(${JSON.stringify(log)}, sign);
+    process.on("worker", (thread) => note("+") ?? thread.on("exit", () => note("-")));`,
+  );
+  const count = (sign) => readFileSync(log, "utf8").split(sign).length - 1;
+  const path = box.repo("app", Object.fromEntries(times(40, (n) => [`m${n}.py`, `def old${n}(): pass\n`])));
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(spy)}` };
+  const client = await (await box.serve({ repositories: { app: { path, env } } })).connect("modern");
+  await until(async () => (await client.text("code_symbols", { query: "old" })).includes("40 by prefix)."));
+  const started = count("+");
+  expect(started).toBeGreaterThan(1);
+  await until(() => count("-") >= started - 1);
+
+  for (const n of [1, 2, 3]) box.write(`app/m${n}.py`, `def edited(number${n}): pass\n`);
+  expect(await client.text("code_symbols", { query: "edited" })).toContain("3 exact");
+  expect([count("+"), count("-")]).toEqual([started, started - 1]);
+});
+
 test("the package holds every query file", () => {
   // A copy without scripts, since some versions of npm build before they pack whatever they are told.
   const box = sandbox();

@@ -1,28 +1,34 @@
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 
-/** Long enough for the next call of a series, after which the threads' memory is given back. */
-const IDLE_MS = 5000;
-
-let pool: Promise<Piscina> | undefined;
+type Options = ConstructorParameters<typeof Piscina>[0];
 
 /**
  * Runs CPU work off the worker's event loop: the export `name` of the module at `file`.
  * Aborting ends the thread, so even a task that never yields can be cancelled.
  */
-export async function runInThread<Result>(
-  file: URL,
-  name: string,
-  input: unknown,
-  signal?: AbortSignal,
-): Promise<Result> {
-  pool ??= import("piscina").then(
-    ({ Piscina }) =>
-      new Piscina({
-        minThreads: 0,
-        maxThreads: Math.min(Math.max(availableParallelism(), 2), 4),
-        idleTimeout: IDLE_MS,
-      }),
-  );
-  return (await pool).run(input, { filename: file.href, name, signal });
+export const runInThread = poolOf({
+  maxThreads: Math.min(Math.max(availableParallelism(), 2), 4),
+  // Long enough for the next call of a series, after which the threads' memory is given back.
+  idleTimeout: 5000,
+});
+
+/**
+ * The same for small tasks, which would take less time than starting a thread. Their one thread outlasts an agent's
+ * pauses, and a large task would leave it holding that task's memory.
+ */
+export const runInStandbyThread = poolOf({
+  maxThreads: 1,
+  idleTimeout: 5 * 60_000,
+  resourceLimits: { maxYoungGenerationSizeMb: 4 },
+  // A thread that waits on atomics collects no garbage meanwhile.
+  atomics: "disabled",
+});
+
+function poolOf(options: Options) {
+  let pool: Promise<Piscina> | undefined;
+  return async <Result>(file: URL, name: string, input: unknown, signal?: AbortSignal): Promise<Result> => {
+    pool ??= import("piscina").then(({ Piscina }) => new Piscina({ minThreads: 0, ...options }));
+    return (await pool).run(input, { filename: file.href, name, signal });
+  };
 }

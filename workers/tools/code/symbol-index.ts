@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { Cancellation } from "../../../src/system/cancellation.js";
 import { Failure, messageOf } from "../../../src/system/failure.js";
 import { Limiter } from "../../../src/system/limiter.js";
-import { runInThread } from "../../threads/pool.js";
+import { runInStandbyThread, runInThread } from "../../threads/pool.js";
 import type { Definition } from "../../threads/symbols/definition.js";
 import { type Language, languageOf } from "../../threads/symbols/languages.js";
 import type { ToolContext } from "../context.js";
@@ -32,10 +32,14 @@ const TASKS = new URL("../../threads/symbols/tasks.js", import.meta.url);
 /** File systems keep time in steps of up to 2 s, and a second change within one step may leave the stamp as it was. */
 const COARSEST_CLOCK_MS = 2000;
 const FORGET_AFTER_MS = 10 * 60_000;
+/** Up to these, what is to be read is an edit, or the end of a build, and goes to the thread that stays. */
+const MOST_STANDBY_FILES = 16;
+const MOST_STANDBY_CHARACTERS = 200_000;
 
 /** Enough to keep the threads busy, and few enough that a log to be parsed soon gets one. */
 const reading = new Limiter(2 * Math.min(availableParallelism(), 4));
 const indexes = new Map<string, SymbolIndex>();
+let unread = 0;
 let sharedCache: SymbolCache | undefined;
 
 export function indexOf({ checkout, stateDir }: ToolContext): SymbolIndex {
@@ -98,10 +102,16 @@ class SymbolIndex {
 
   private enqueue(path: string, language: Language): Entry {
     const turn = reading.enter(new Cancellation());
+    unread++;
     const entry: Entry = {
       path,
       isStarted: false,
-      done: turn.then(() => this.fill(entry, language)).finally(() => reading.leave()),
+      done: turn
+        .then(() => this.fill(entry, language))
+        .finally(() => {
+          unread--;
+          reading.leave();
+        }),
     };
     entry.done.catch(() => this.entries.delete(path));
     this.entries.set(path, entry);
@@ -124,8 +134,9 @@ class SymbolIndex {
 }
 
 async function parse(language: Language, text: string): Promise<Definition[] | undefined> {
+  const run = unread <= MOST_STANDBY_FILES && text.length <= MOST_STANDBY_CHARACTERS ? runInStandbyThread : runInThread;
   try {
-    return await runInThread(TASKS, "extract", { language, text });
+    return await run(TASKS, "extract", { language, text });
   } catch (error) {
     if (/^worker exited|memory limit/.test(messageOf(error))) return undefined;
     throw new Failure(`Cannot parse ${language.grammar} files: ${messageOf(error)}. Install repomux again.`);
