@@ -46,6 +46,9 @@ beforeAll(async () => {
       "  }",
       "}",
     ].join("\n"),
+    "kinds/a.py": "Widget = load()\n",
+    "kinds/b.cpp": "Widget::Widget() {}\n",
+    "kinds/c.h": "class Widget {};\n",
     "odd/bundle.js": `${"function oddity(){};".repeat(1000)}\n`,
     "odd/lib.min.js": "function oddity(){}\n",
     "odd/plain.js": "function oddity() {}\n",
@@ -120,6 +123,18 @@ describe("code_search", () => {
     expect(await paths({ query: "needle", glob })).toEqual(expected);
   });
 
+  test("takes an absolute path for a glob", async () => {
+    const [summary] = await body("code_search", { query: "needle", glob: box.path("shop/.github") });
+    expect(summary).toBe("1 matching line in 1 file.");
+  });
+
+  test("points to its own arguments, not to ripgrep's flags", async () => {
+    expect(await body("code_search", { query: "needle|hay" })).toEqual([
+      'No matches. For a pattern, pass "regex": true.',
+    ]);
+    expect(await client.error("code_search", { query: "(?<=a)b", regex: true })).toMatch(/is not supported$/);
+  });
+
   test("says when only the glob stands in the way", async () => {
     expect(await body("code_search", { query: "needle", glob: "*.go" })).toEqual([
       'No matches. "glob" leaves out 5 matching files.',
@@ -163,12 +178,18 @@ describe("code_symbols", () => {
     [{ query: "reader::par" }, ["Reader.parse"]],
     [{ query: "parse_config" }, ["parseConfig"]],
     [{ query: "parse", kind: "class" }, ["Parse"]],
-    [{ kind: "class" }, ["Parse", "Reader"]],
+    [{ kind: "class" }, ["Widget", "Parse", "Reader"]],
+    [{ query: "Reader.parse()" }, ["Reader.parse"]],
     [{ query: "parse", path: "src" }, null],
     [{ path: "src" }, ["needle", "a"]],
     [{ path: "latin.py" }, ["brew"]],
   ])("%j gives %j", async (args, expected) => {
     expect(await names(args)).toEqual(expected);
+  });
+
+  test("of one name, puts a class before its constructor and a variable", async () => {
+    const lines = await body("code_symbols", { query: "Widget" });
+    expect(lines.filter((line) => line.startsWith("kinds/"))).toEqual(["kinds/c.h", "kinds/b.cpp", "kinds/a.py"]);
   });
 
   test("pages give a long outline whole", async () => {

@@ -1,8 +1,25 @@
+import type { SymbolKind } from "../../../src/protocol/code-answers.js";
 import { type Definition, qualifiedName } from "../../threads/symbols/definition.js";
 
 /** Best first. Each has its index in MATCH_GRADES. */
 export const Rank = { exact: 0, exactButCase: 1, prefix: 2, substring: 3, subsequence: 4 } as const;
 const GRADE_OF_RANK = [0, 0, 1, 2, 2];
+
+/** Of one name, a type comes before its constructors, and a function before the variables that hold it. */
+const KIND_ORDER: Record<SymbolKind, number> = {
+  class: 0,
+  interface: 0,
+  enum: 0,
+  type: 1,
+  function: 2,
+  method: 2,
+  variable: 3,
+};
+
+/** Orders definitions of the same rank. */
+export function compareAlike(a: Definition, b: Definition): number {
+  return a.name.length - b.name.length || KIND_ORDER[a.kind] - KIND_ORDER[b.kind];
+}
 
 export function gradeOf(rank: number): number {
   return GRADE_OF_RANK[rank] ?? 0;
@@ -10,7 +27,10 @@ export function gradeOf(rank: number): number {
 
 /** How well a definition matches the query, if at all. `Cart.add`, `Cart::add` and `Cart#add` name a container too. */
 export function ranker(query: string): (definition: Definition) => number | undefined {
-  const written = query.trim().replace(/::|(?<=\w)#/g, ".");
+  const written = query
+    .trim()
+    .replace(/(?<=\w)(?<!\boperator)\(\)$/, "")
+    .replace(/::|(?<=\w)#/g, ".");
   const lower = written.toLowerCase();
   const dot = lower.lastIndexOf(".");
   const [owner, own] = [`.${lower.slice(0, dot)}`, lower.slice(dot + 1)];

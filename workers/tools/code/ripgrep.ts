@@ -11,7 +11,11 @@ export async function ripgrep({ checkout, signal }: GitContext, args: string[]):
   const { code, stdout, stderr, isCut } = output;
   if (isCut) throw new Failure(`ripgrep found more in ${checkout} than can be held. Narrow the call.`);
   if (code === null) throw new Failure(`ripgrep was killed while it read ${checkout}. Try again.`);
-  if (code === 2 && !stdout && stderr) throw new Failure(`ripgrep refused the search: ${stderr.replace(/^rg: /, "")}`);
+  if (code === 2 && !stdout && stderr) {
+    // Its advice is to pass flags, which a caller cannot do.
+    const reason = stderr.replace(/^rg: |\s+Consider enabling.*/gs, "");
+    throw new Failure(`ripgrep refused the search: ${reason}`);
+  }
   return stdout;
 }
 

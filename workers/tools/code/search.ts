@@ -11,6 +11,7 @@ import { MOST_SOURCE_BYTES, readBytes, reasonToSkip, SAMPLE_BYTES, type SkipReas
 import { count, readHeading, Skipped } from "./wording.js";
 
 const LARGEST_OPENED = "64M";
+const LIKE_A_PATTERN = /\w\|\w|\.[*+]|\\[bdsw(.]|^\^|^\(\?i\)/;
 const MOST_VERDICTS = 50_000;
 
 /** By path and stamp, so that a common word does not have every file opened at each search. */
@@ -22,13 +23,14 @@ export const codeSearch: Tool<"code_search"> = async ({ query, regex, glob, curs
     throw new Failure('"query" has a line break, but a search goes line by line. Give one line.');
   const bytesNeeded = bytesNeededFor(cursor);
   const pattern = ["--crlf", ...(regex ? [] : ["--fixed-strings"]), `--regexp=${query}`];
-  const isWanted = globMatcher(glob);
+  const isWanted = globMatcher(glob?.replace(`${context.checkout}/`, "/"));
   const [{ files, outsideGlob, skipped }, top] = await Promise.all([
     countMatches(context, pattern, isWanted),
     readHeading(context),
   ]);
   if (files.length === 0) {
-    const hint = outsideGlob > 0 ? `"glob" leaves out ${count(outsideGlob, "matching file")}.` : "Case matters.";
+    const asText = !regex && LIKE_A_PATTERN.test(query) ? 'For a pattern, pass "regex": true.' : "Case matters.";
+    const hint = outsideGlob > 0 ? `"glob" leaves out ${count(outsideGlob, "matching file")}.` : asText;
     return page(top, `${NO_MATCHES} ${hint}${skipped}`, cursor);
   }
   const lines = files.reduce((sum, file) => sum + file.lines, 0);

@@ -6,7 +6,7 @@ import { type Definition, qualifiedName } from "../../threads/symbols/definition
 import { EXTENSIONS, type Language, languageOf } from "../../threads/symbols/languages.js";
 import type { Tool, ToolContext } from "../context.js";
 import { forEachPaced } from "./pace.js";
-import { gradeOf, ranker } from "./ranking.js";
+import { compareAlike, gradeOf, ranker } from "./ranking.js";
 import { listServed, notServed, quote, resolveInside } from "./served-files.js";
 import { type IndexedFile, indexOf } from "./symbol-index.js";
 import { count, readHeading, Skipped, shownPath } from "./wording.js";
@@ -91,7 +91,7 @@ async function findHits(files: Read[], query: string | undefined, kind: SymbolKi
     }
   });
   // The sort is stable, so equals stay in the order of path and line.
-  if (query) hits.sort((a, b) => a.rank - b.rank || a.definition.name.length - b.definition.name.length);
+  if (query) hits.sort((a, b) => a.rank - b.rank || compareAlike(a.definition, b.definition));
   return { hits, skipped };
 }
 
