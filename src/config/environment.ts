@@ -6,8 +6,12 @@ const BASE_VARIABLE = new RegExp(
     "|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy" +
     "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
 );
-const SECRET_NAME = /token|secret|passw|passphrase|credential|auth|cookie|dsn|(^|[_-])(pass|pat)$|key/i;
+const SECRET_NAME =
+  /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|(^|[_-])(pass|pat)$|[_-]pwd$|key/i;
 const TOKEN_SHAPE = /\b(gh[pousr]_|github_pat_|glpat-|sk-|sk_live_|xox[abpr]-|AKIA)[\w-]{12,}/;
+/** As in a connection string, or in JSON. */
+const NAMED_INSIDE =
+  /(?:passw(?:or)?d|[;_]pwd|secret|token|api[_-]?key|authorization)(?:=|"\s*:\s*")(?:Bearer |Basic )?(?!Bearer |Basic |[$/~])([^\s"';&]{6,})/i;
 
 export const GITHUB_VARIABLES = ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_HOST"];
 
@@ -41,7 +45,7 @@ export function secretParts(name: string, value: string): string[] {
 }
 
 function passwordIn(value: string): string | undefined {
-  return /:\/\/[^/:@\s]*:([^@\s]+)@/.exec(value)?.[1];
+  return /:\/\/[^/:@\s]*:([^@\s]+)@/.exec(value)?.[1] ?? NAMED_INSIDE.exec(value)?.[1];
 }
 
 /** A base64 key can start with a slash too, but not with a lower-case folder name. */

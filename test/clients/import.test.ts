@@ -191,6 +191,21 @@ test("secrets leave arguments and URLs, and replace no variable", async () => {
   expect(stdout + stderr).not.toMatch(/hunter22|pw1|-token|second-key/);
 });
 
+test("a secret inside JSON or a connection string is moved too, and an author is no secret", async () => {
+  const box = sandbox();
+  const secret = {
+    HEADERS: '{"Authorization": "Bearer ntn_123456", "Version": "1"}',
+    CONNECTION: "Server=db;User Id=sa;Password=Tr0ub4dor;",
+    DB_PWD: "hunter22",
+  };
+  const plain = { GIT_AUTHOR_NAME: "Release Bot", OPTIONS: '{"tokenizer": "default"}', FLAGS: "secret=/run/secrets/a" };
+  const a = { command: "a", args: ["--config", '{"apiKey":"zzzz9999"}'], env: { ...secret, ...plain } };
+  await importing(box, ".cursor/mcp.json", { mcpServers: { a } });
+  expect(Object.values(secretsOf(box))).toEqual([...Object.values(secret), a.args[1]]);
+  expect(read(box.configFile)).not.toMatch(/ntn_|Tr0ub4dor|hunter22|zzzz/);
+  expect(configOf(box).mcpServers.a.env).toMatchObject(plain);
+});
+
 test("a running gateway serves the imported server, with what the client would have given it", async () => {
   const box = sandbox();
   const gateway = await box.serve({ repositories: { api: box.repo("api") } });
