@@ -125,7 +125,7 @@ test("install is refused for a broken config, a taken port or a gateway in the f
   expect([manager.takeCalls(), existsSync(file)]).toEqual([[], false]);
 });
 
-test("a restart moves the socket to a new port, keeps it for a broken config, and a plain stop closes it", async () => {
+test("a restart moves the socket to a free port only, keeps it for a broken config, and a plain stop closes it", async () => {
   const { box, manager, port, writeConfig, install } = await setUp("systemd");
   const addresses = () => readFileSync(box.path(SOCKET_UNIT), "utf8").match(/(?<=^ListenStream=).*/gm);
   await install();
@@ -133,6 +133,14 @@ test("a restart moves the socket to a new port, keeps it for a broken config, an
 
   const next = await freePort();
   writeConfig({ listen: { port: next } });
+  const held = await holdPort(next);
+  const working = manager.pid();
+  expect(await manager.cli(["service", "restart"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`Port ${next}`),
+  });
+  expect([isAlive(working), addresses()[0]]).toEqual([true, `127.0.0.1:${port}`]);
+  await held.release();
   expect((await manager.cli(["service", "restart"])).stdout).toContain(`:${next}/mcp`);
   expect(manager.takeCalls()).toContain(`systemctl --user disable --now ${BOTH}`);
 

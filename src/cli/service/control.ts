@@ -5,6 +5,7 @@ import type { Settings } from "../../config/settings.js";
 import { configuredParts, locationsOf } from "../../service/definition.js";
 import { isHealthy, startAndWait } from "../../service/health.js";
 import { findService, isComplete, type Service } from "../../service/installed.js";
+import { listenProblem } from "../../service/listen-problem.js";
 import { expectedEnvironment } from "../../service/shell-variables.js";
 import { Failure, messageOf } from "../../system/failure.js";
 import { findRunningGateway } from "../../system/run-record.js";
@@ -55,6 +56,13 @@ export function refuseBesideForeground(stateDir: string): void {
     throw new Failure(`A gateway that was started by hand is running (pid ${run.pid}). Run "repomux stop" first.`);
 }
 
+/** Before the manager is told anything, so that a gateway that works is not replaced by one that cannot listen. */
+export async function refuseTakenPort({ listen }: Settings, installed: Service | undefined): Promise<void> {
+  const run = installed && findRunningGateway(locationsOf(installed.definition).stateDir);
+  const problem = await listenProblem(listen, run, installed);
+  if (problem) throw new Failure(`${problem.message} ${problem.fix}`);
+}
+
 /** A full restart is what applies `listen`, so the service's files follow the config first. */
 async function bringUp({ manager, definition: installed }: Service, verb: "start" | "restart"): Promise<void> {
   const { configFile, stateDir } = locationsOf(installed);
@@ -62,6 +70,7 @@ async function bringUp({ manager, definition: installed }: Service, verb: "start
   const gone = [installed.node, installed.cli].find((path) => !existsSync(path));
   if (gone) throw new Failure(`The service runs ${gone}, which no longer exists. Run "repomux service install".`);
   const settings = settingsOrWarn(configFile, installed.environment);
+  if (settings) await refuseTakenPort(settings, { manager, definition: installed });
   const definition = { ...installed, ...(settings && (await configuredParts(manager.platform, settings))) };
   const isCurrent = isDeepStrictEqual(definition, installed);
   if (!isCurrent) printNote("Updating the service's files, since listen or timeouts.drain has changed.");

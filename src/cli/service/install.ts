@@ -2,17 +2,15 @@ import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import { loadSettings } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
-import { configuredParts, environmentToRecord, locationsOf, programToRecord } from "../../service/definition.js";
+import { configuredParts, environmentToRecord, programToRecord } from "../../service/definition.js";
 import { startAndWait } from "../../service/health.js";
 import { managerFor, type Service } from "../../service/installed.js";
-import { listenProblem } from "../../service/listen-problem.js";
 import type { Platform } from "../../service/manager.js";
 import { expectedEnvironment, shellOnlyVariables } from "../../service/shell-variables.js";
-import { Failure, UsageFailure } from "../../system/failure.js";
+import { UsageFailure } from "../../system/failure.js";
 import type { Locations } from "../../system/locations.js";
-import { findRunningGateway } from "../../system/run-record.js";
 import { print, printNote, printWarning } from "../terminal.js";
-import { refuseBesideForeground } from "./control.js";
+import { refuseBesideForeground, refuseTakenPort } from "./control.js";
 
 export async function install(locations: Locations, options: { print?: boolean; platform?: Platform }): Promise<void> {
   const { configFile, configIsExplicit, stateDir } = locations;
@@ -28,9 +26,7 @@ export async function install(locations: Locations, options: { print?: boolean; 
 
   refuseBesideForeground(stateDir);
   const earlier = manager.read();
-  const earlierRun = earlier && findRunningGateway(locationsOf(earlier).stateDir);
-  const problem = await listenProblem(settings.listen, earlierRun, earlier && { manager, definition: earlier });
-  if (problem) throw new Failure(`${problem.message} ${problem.fix}`);
+  await refuseTakenPort(settings, earlier && { manager, definition: earlier });
   const { url, pid } = await startAndWait(service, settings.timeouts.start, () => manager.install(definition));
 
   print(`${earlier ? "Upgraded" : "Installed"} ${manager.file()}`);
