@@ -15,6 +15,8 @@ import { printWarning } from "./terminal.js";
 
 export async function httpAccess(locations: Locations, repo?: string): Promise<HttpAccess> {
   const run = findRunningGateway(locations.stateDir) && (await findGateway(locations));
+  // Fails for a token that the gateway refuses, such as a REPOMUX_TOKEN that only this shell has.
+  if (run) await callApi(run, "/api/status");
   const settings = run ? settingsIfValid(run.configFile) : loadSettings(locations.configFile);
   const configured = settings && urlOf(settings.listen);
   const fix = 'Set listen.port, or connect with "--stdio", which finds the gateway on any port.';

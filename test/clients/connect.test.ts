@@ -204,6 +204,16 @@ test("a link into a repository of dotfiles stays a link, and gets a warning", as
   expect(box.git(dotfiles, "status", "--short")).toBe("M claude.json");
 });
 
+test("a token that the running gateway refuses is not written", async () => {
+  const box = sandbox();
+  await box.serve({ repositories: { api: box.repo("api") } });
+  const { code, stderr } = await box.cli(["connect", "cursor"], {
+    env: { REPOMUX_TOKEN: "only-in-this-shell-".repeat(3) },
+  });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("refused the access token")]);
+  expect(existsSync(box.path(".cursor"))).toBe(false);
+});
+
 test("a ~/.claude.json of many megabytes round-trips", async () => {
   const box = sandbox();
   const history = Array.from({ length: 100 }, (_, index) => ({ display: `é ${index} `.repeat(150), pasted: {} }));
