@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, rmSync, utimesSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { holdPort } from "../support/processes.js";
@@ -186,6 +186,23 @@ test("servers that a client has too, entries of ours that are out of date, and a
       `has port ${port + 1}, but the gateway's is ${port}. Fix: Run "repomux connect gemini"`,
       /^warning: .*zed\/settings.json:1:/,
     ),
+  );
+});
+
+test("clients: a relay whose Node is gone, and the twin of a server that shares its command with another", async () => {
+  const { box, manager, configure, doctor } = await patient();
+  const db = (DATABASE) => ({ command: "sh", env: { DATABASE } });
+  configure({ mcpServers: { orders: db("orders"), users: db("users") } });
+  const file = box.write(".cursor/mcp.json", JSON.stringify({ mcpServers: { users: db("users") } }));
+  await manager.cli(["connect", "cursor", "--stdio", "--repo", "api"]);
+  const twin = '"users" is registered in Cursor and hosted here as "users"';
+  expect((await doctor()).clients).toEqual(findings(/^ok: /, twin));
+
+  const saved = JSON.parse(readFileSync(file, "utf8"));
+  saved.mcpServers["repomux-api"].command = box.path(".nvm/v20/bin/node");
+  box.write(file, JSON.stringify(saved));
+  expect((await doctor()).clients).toEqual(
+    findings(/^ok: /, twin, /^error: .*v20\/bin\/node, which no longer exists.*connect cursor --repo api --stdio/),
   );
 });
 

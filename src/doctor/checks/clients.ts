@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { existsSync } from "node:fs";
+import { basename, isAbsolute } from "node:path";
 import type { ServerSettings } from "../../config/servers.js";
 import type { PlainEntry } from "../../service/clients/plain-entry.js";
 import { type ClientServer, readClientServers } from "../../service/clients/servers.js";
@@ -22,7 +23,9 @@ export async function checkClients(setup: Setup): Promise<Finding[]> {
     }
     if (servers.some(({ isOurs }) => isOurs)) connected.push(client.title);
     for (const server of servers)
-      problems.push(...(server.isOurs ? staleEntry(client, server, setup) : await duplicate(client, server, setup)));
+      problems.push(
+        ...(server.isOurs ? ownEntryProblems(client, server, setup) : await duplicate(client, server, setup)),
+      );
   }
   const summary =
     connected.length > 0
@@ -40,7 +43,7 @@ async function duplicate(
   const repo = project === undefined ? undefined : await repoAround(project, repos);
   const reachable = repos.filter((one) => project === undefined || one.name === repo);
   const hosted = [...(settings?.sharedServers ?? []), ...reachable.flatMap(({ servers }) => servers)];
-  const twin = hosted.find((server) => server.name === name || isSameLaunch(server, entry));
+  const twin = hosted.find((server) => server.name === name) ?? hosted.find((server) => isSameLaunch(server, entry));
   if (!twin) return [];
   const where = `${client.title}${project ? ` (for ${project})` : ""}`;
   const message = `"${name}" is registered in ${where} and hosted here as "${twin.name}", so it runs twice and its tools are listed twice.`;
@@ -59,17 +62,33 @@ function isSameLaunch({ launch }: ServerSettings, { command, args = [], url }: P
   return command !== undefined && essence(launch.command, launch.args) === essence(command, args);
 }
 
+function ownEntryProblems(client: AgentClient, server: ClientServer, setup: Setup): Finding[] {
+  return server.entry.command ? staleRelayEntry(client, server) : staleHttpEntry(client, server, setup);
+}
+
+/** It holds the absolute paths of Node and repomux, which a version manager may delete. */
+function staleRelayEntry(client: AgentClient, { name, entry: { command = "", args = [] } }: ClientServer): Finding[] {
+  const gone = [command, args[0] ?? ""].find((path) => isAbsolute(path) && !path.includes("$") && !existsSync(path));
+  if (!gone) return [];
+  const repo = args.includes("--repo") ? args[args.indexOf("--repo") + 1] : undefined;
+  const message = `"${name}" in ${client.file()} runs ${gone}, which no longer exists.`;
+  return [error(message, `Run "${connectCommand(client, repo)} --stdio".`)];
+}
+
 /** Only of an entry for this machine, with its token written out. */
-function staleEntry(client: AgentClient, { name, entry }: ClientServer, setup: Setup): Finding[] {
+function staleHttpEntry(client: AgentClient, { name, entry }: ClientServer, setup: Setup): Finding[] {
   const { settings, run } = setup;
   const url = entry.url && URL.canParse(entry.url) ? new URL(entry.url) : undefined;
   if (!settings || !url || !isLoopback(url.hostname)) return [];
-  const repo = /^\/mcp\/([\w.-]+)/.exec(url.pathname)?.[1];
-  const fix = `Run "repomux connect ${client.name}${repo ? ` --repo ${repo}` : ""}".`;
+  const fix = `Run "${connectCommand(client, /^\/mcp\/([\w.-]+)/.exec(url.pathname)?.[1])}".`;
   const port = run?.url ? Number(new URL(run.url).port) : settings.listen.port;
   if (port !== 0 && Number(url.port) !== port)
     return [error(`"${name}" in ${client.file()} has port ${url.port}, but the gateway's is ${port}.`, fix)];
   const header = Object.entries(entry.headers ?? {}).find(([key]) => key.toLowerCase() === "authorization")?.[1] ?? "";
   const isRefused = settings.auth === "token" && !/[${]/.test(header) && header !== `Bearer ${accessToken(setup)}`;
   return isRefused && header ? [error(`"${name}" in ${client.file()} has a token that the gateway refuses.`, fix)] : [];
+}
+
+function connectCommand({ name }: AgentClient, repo?: string): string {
+  return `repomux connect ${name}${repo ? ` --repo ${repo}` : ""}`;
 }
