@@ -11,9 +11,14 @@ export interface BuiltinTool {
 }
 
 const READS_LOCALLY = { readOnlyHint: true, openWorldHint: false };
+const READS_GITHUB = { readOnlyHint: true, openWorldHint: true };
+const ADDS_TO_GITHUB = { readOnlyHint: false, destructiveHint: false, openWorldHint: true };
 
 const cursor = z.string().optional().describe("From a cut-off answer");
 const path = z.string().optional().describe("Only this file or folder");
+const positive = z.int().min(1);
+const pr = positive.optional().describe("Default: this branch's");
+const pushedRef = z.string().optional().describe("Branch, tag or commit");
 
 export const BUILTIN_TOOLS = {
   list_repos: {
@@ -45,6 +50,64 @@ export const BUILTIN_TOOLS = {
       cursor,
     }),
     annotations: READS_LOCALLY,
+  },
+  github_get_pr: {
+    description: "A pull request's state, mergeability, reviews, checks and open threads.",
+    input: z.strictObject({ pr, branch: z.string().optional(), cursor }),
+    annotations: READS_GITHUB,
+  },
+  github_get_pr_comments: {
+    description: "A pull request's review threads, reviews and comments; by default the unanswered ones.",
+    input: z.strictObject({ pr, filter: z.enum(["unanswered", "unresolved", "all"]).optional(), cursor }),
+    annotations: READS_GITHUB,
+  },
+  github_reply: {
+    description: "Answer a pull request comment in its thread. Safe to repeat: never posts twice.",
+    input: z.strictObject({
+      comment_id: z
+        .preprocess((id) => (typeof id === "number" ? String(id) : id), z.string())
+        .describe("From github_get_pr_comments"),
+      body: z.string(),
+      resolve: z.boolean().optional().describe("Also resolve the thread"),
+    }),
+    annotations: { ...ADDS_TO_GITHUB, idempotentHint: true },
+  },
+  github_get_build_status: {
+    description: "CI checks of a commit; by default this branch's pushed one.",
+    input: z.strictObject({
+      pr,
+      ref: pushedRef,
+      wait_seconds: z.int().min(0).optional().describe("Wait for completion, up to 40"),
+      cursor,
+    }),
+    annotations: READS_GITHUB,
+  },
+  github_get_build_failures: {
+    description: "Why CI failed: each failed step, test and error, with file and line.",
+    input: z.strictObject({
+      pr,
+      ref: pushedRef,
+      run_id: positive.optional(),
+      kind: z.enum(["build", "test", "lint"]).optional(),
+      cursor,
+    }),
+    annotations: READS_GITHUB,
+  },
+  github_get_job_log: {
+    description: "Search or page a CI job's log. Try github_get_build_failures first.",
+    input: z.strictObject({
+      job_id: positive,
+      grep: z.string().optional().describe("Regular expression, any case"),
+      from_line: positive.optional(),
+      to_line: positive.optional(),
+      cursor,
+    }),
+    annotations: READS_GITHUB,
+  },
+  github_rerun_failed: {
+    description: "Rerun failed CI jobs of a run; by default of this branch's pushed commit.",
+    input: z.strictObject({ run_id: positive.optional() }),
+    annotations: ADDS_TO_GITHUB,
   },
   code_search: {
     description: 'Lines that contain the text (case-sensitive), by file. repo "*" searches all repositories.',

@@ -16,6 +16,13 @@ const TOOLS: { [Name in WorkerToolName]: () => Promise<Tool<Name>> } = {
   git_status: async () => (await import("./git/status.js")).gitStatus,
   git_log: async () => (await import("./git/log.js")).gitLog,
   git_diff: async () => (await import("./git/diff.js")).gitDiff,
+  github_get_pr: async () => (await import("./github/get-pr.js")).getPr,
+  github_get_pr_comments: async () => (await import("./github/get-pr-comments.js")).getPrComments,
+  github_reply: async () => (await import("./github/reply.js")).reply,
+  github_get_build_status: async () => (await import("./github/get-build-status.js")).getBuildStatus,
+  github_get_build_failures: async () => (await import("./github/get-build-failures.js")).getBuildFailures,
+  github_get_job_log: async () => (await import("./github/get-job-log.js")).getJobLog,
+  github_rerun_failed: async () => (await import("./github/rerun-failed.js")).rerunFailed,
 };
 
 export async function runBuiltin(

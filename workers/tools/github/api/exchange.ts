@@ -1,0 +1,77 @@
+// One HTTP exchange with GitHub. Nothing here is retried.
+import { fetch, type Headers, type RequestInit, type Response } from "undici";
+import { NotDelivered } from "../../../../src/protocol/errors.js";
+import { codeOf, Failure, messageOf } from "../../../../src/system/failure.js";
+import { dispatcher } from "../../../proxy-dispatcher.js";
+
+/** GitHub ends a request itself after ten seconds. */
+const TIMEOUT_MS = 15_000;
+const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+const UNTRUSTED = /CERT|UNABLE_TO_VERIFY/;
+
+export interface ApiRequest {
+  method: string;
+  url: string;
+  token: string;
+  body?: string;
+  redirect?: "manual";
+}
+
+export interface ApiResponse {
+  status: number;
+  headers: Headers;
+  text: string;
+}
+
+/** The request may have been carried out all the same. */
+export class LostAnswer extends Failure {}
+
+export async function exchange(
+  { method, url, token, body, redirect }: ApiRequest,
+  etag?: string,
+): Promise<ApiResponse> {
+  const headers = {
+    accept: "application/vnd.github+json",
+    // fetch drops this header when a redirect leaves the origin.
+    authorization: `Bearer ${token}`,
+    ...(body !== undefined && { "content-type": "application/json" }),
+    ...(etag && { "if-none-match": etag }),
+  };
+  const response = await open(url, { method, headers, body, redirect, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  try {
+    return { status: response.status, headers: response.headers, text: await response.text() };
+  } catch (error) {
+    throw networkFailure(url, error);
+  }
+}
+
+/** `fetch` through the proxy, with failures that name their cause. */
+export async function open(url: string, init: RequestInit & { headers?: Record<string, string> }): Promise<Response> {
+  try {
+    return await fetch(url, { ...init, headers: { "user-agent": "repomux", ...init.headers }, dispatcher });
+  } catch (error) {
+    throw networkFailure(url, error);
+  }
+}
+
+/** Names the origin alone: the rest of a log's address is a credential. */
+export function networkFailure(url: string, error: unknown): Failure {
+  const { origin } = new URL(url);
+  if (error instanceof Error && error.name === "TimeoutError")
+    return new LostAnswer(`${origin} did not answer in time.`);
+  let cause = error;
+  while (cause instanceof Error && cause.cause) cause = cause.cause;
+  const code = codeOf(cause) ?? "";
+  const detail = (messageOf(cause) || code).trim();
+  if (UNTRUSTED.test(code)) {
+    return new NotDelivered(
+      `The certificate of ${origin} is not trusted (${detail}). For a private authority, set NODE_EXTRA_CA_CERTS.`,
+    );
+  }
+  if (NEVER_SENT.test(code) || detail.startsWith("Proxy response")) {
+    return new NotDelivered(
+      `Cannot reach ${origin} (${detail}). Check the network, HTTPS_PROXY and NO_PROXY, and github.apiUrl.`,
+    );
+  }
+  return new LostAnswer(`The connection to ${origin} was lost (${detail}).`);
+}

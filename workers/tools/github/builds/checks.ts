@@ -1,0 +1,140 @@
+// Check runs, commit statuses and workflow runs, as one list.
+import type { Data } from "../api/client.js";
+import { Refused } from "../api/refusals.js";
+import type { Commit } from "../find/commit.js";
+import type { Slug } from "../find/remotes.js";
+import type { Session } from "../session.js";
+import { listed, oneLine, words } from "../text.js";
+import { latestRuns, type Run, readRuns } from "./runs.js";
+
+type CheckRun = Data<"GET /repos/{owner}/{repo}/check-runs/{check_run_id}">;
+type Status = Data<"GET /repos/{owner}/{repo}/commits/{ref}/status">["statuses"][number];
+
+/** In the order in which they are shown. */
+export const OUTCOMES = ["failed", "cancelled", "blocked", "pending", "passed", "skipped"] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export interface Check {
+  name: string;
+  outcome: Outcome;
+  /** GitHub's own word for it. */
+  state: string;
+  /** Set for a job of GitHub Actions. */
+  jobId?: number;
+  runId?: number;
+  checkRunId?: number;
+  summary?: string;
+  url?: string | null;
+}
+
+export interface Checks {
+  checks: Check[];
+  /** Why some may be missing. */
+  gaps: string[];
+}
+
+const CONCLUSIONS: Record<string, Outcome> = {
+  success: "passed",
+  neutral: "skipped",
+  skipped: "skipped",
+  cancelled: "cancelled",
+  stale: "cancelled",
+  action_required: "blocked",
+  pending: "pending",
+};
+
+export async function readChecks(session: Session, { slug, sha }: Commit): Promise<Checks> {
+  const { github } = session;
+  const refusals: Refused[] = [];
+  // A token may be allowed to read some of the three, and a server may run without Actions.
+  const tolerate = (error: unknown) => {
+    if (!(error instanceof Refused) || error.status === 401) throw error;
+    refusals.push(error);
+    return undefined;
+  };
+  const commit = { ...slug, ref: sha };
+  const [checkRuns, statuses, allRuns] = await Promise.all([
+    github
+      .list("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", commit, (page) => page.check_runs)
+      .catch(tolerate),
+    github.list("GET /repos/{owner}/{repo}/commits/{ref}/status", commit, (page) => page.statuses).catch(tolerate),
+    readRuns(session, slug, sha).catch(tolerate),
+  ]);
+  if (!checkRuns && !statuses && !allRuns) throw refusals[0];
+
+  const runs = latestRuns(allRuns ?? []);
+  const checks = (statuses ?? []).map(fromStatus);
+  const suites = new Set(allRuns?.map((run) => Number(run.check_suite_id)));
+  for (const checkRun of checkRuns ?? []) {
+    if (!suites.has(Number(checkRun.check_suite?.id))) checks.push(fromCheckRun(checkRun));
+  }
+  for (const run of runs) {
+    const own = checkRuns?.filter((checkRun) => checkRun.check_suite?.id === run.check_suite_id);
+    const jobs = own ? own.map((checkRun) => fromCheckRun(checkRun, run)) : await readJobs(session, slug, run);
+    checks.push(...withRunItself(run, jobs));
+  }
+  const gaps = refusals
+    .filter(({ status }) => status !== 404)
+    .map(({ message }) => `Some checks may be missing: ${message}`);
+  return { checks: sorted(checks), gaps: gaps.sort() };
+}
+
+export async function readChecksOfRun(session: Session, slug: Slug, run: Run): Promise<Checks> {
+  return { checks: sorted(withRunItself(run, await readJobs(session, slug, run))), gaps: [] };
+}
+
+export function stateOf({ status, conclusion }: Pick<Run, "status" | "conclusion">): Pick<Check, "outcome" | "state"> {
+  if (status !== "completed") return { outcome: "pending", state: words(status ?? "queued") };
+  return { outcome: CONCLUSIONS[conclusion ?? "neutral"] ?? "failed", state: words(conclusion ?? "completed") };
+}
+
+export function jobName(workflow: string | null | undefined, job: string): string {
+  return oneLine(listed([workflow, job], " / "), 160);
+}
+
+async function readJobs({ github }: Session, slug: Slug, run: Run): Promise<Check[]> {
+  const route = "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs";
+  const jobs = await github.list(route, { ...slug, run_id: Number(run.id) }, (page) => page.jobs);
+  return jobs.map((job) => ({
+    ...stateOf(job),
+    name: jobName(run.name, job.name),
+    jobId: Number(job.id),
+    runId: Number(run.id),
+    checkRunId: Number(/\d+$/.exec(job.check_run_url)?.[0] ?? job.id),
+  }));
+}
+
+/** A run stands in the list itself when no job tells its state: it could not start, or has jobs yet to create. */
+function withRunItself(run: Run, jobs: Check[]): Check[] {
+  const state = stateOf(run);
+  const isTold =
+    state.outcome === "pending"
+      ? jobs.some(({ outcome }) => outcome === "pending")
+      : jobs.length > 0 && (state.outcome !== "failed" || jobs.some(isRed));
+  if (isTold) return jobs;
+  return [...jobs, { ...state, name: oneLine(run.name ?? run.path), runId: Number(run.id), url: run.html_url }];
+}
+
+export function isRed({ outcome }: Pick<Check, "outcome">): boolean {
+  return outcome === "failed" || outcome === "cancelled";
+}
+
+function fromCheckRun(checkRun: CheckRun, run?: Run): Check {
+  const { id, name, output, app, details_url, html_url } = checkRun;
+  const check = { ...stateOf(checkRun), name: jobName(run?.name, name), checkRunId: Number(id) };
+  const summary = listed([output.title, output.summary], "\n");
+  // A job and its check run share their id. A check that a step made for its own report has no log.
+  const isJob = app?.slug === "github-actions" && /\/jobs?\/\d+/.test(details_url ?? "");
+  const runId = run && Number(run.id);
+  return isJob ? { ...check, jobId: Number(id), runId } : { ...check, summary, url: details_url ?? html_url };
+}
+
+function fromStatus({ context, state, description, target_url }: Status): Check {
+  const outcome = CONCLUSIONS[state] ?? "failed";
+  return { name: oneLine(context), outcome, state, summary: description ?? undefined, url: target_url };
+}
+
+function sorted(checks: Check[]): Check[] {
+  const rank = ({ outcome }: Check) => OUTCOMES.indexOf(outcome);
+  return checks.toSorted((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
+}

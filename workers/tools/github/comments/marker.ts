@@ -1,0 +1,26 @@
+// The agent and its owner share one login, so a hidden marker tells the agent's replies from the owner's comments.
+import { digest } from "../../../../src/system/credentials.js";
+import type { Comment } from "./discussion.js";
+
+/** At the very end and on a line of its own, so that a reply which quotes one is not taken for one. */
+const MARKER = /\n<!-- repomux-reply v1 to=(\S+) text=(\w+) -->\s*$/;
+
+export interface Marker {
+  /** The id of the comment that it answers. */
+  to: string;
+  text: string;
+}
+
+export function markerFor(to: string, body: string): Marker {
+  return { to, text: digest(body.replace(/\s+/g, " ").trim(), 12) };
+}
+
+export function withMarker(body: string, { to, text }: Marker): string {
+  return `${body}\n\n<!-- repomux-reply v1 to=${to} text=${text} -->`;
+}
+
+/** Anyone can type a marker, so it counts only in a comment of the token's own account. */
+export function markerOf({ body, viewerDidAuthor }: Comment): Marker | undefined {
+  const [, to, text] = (viewerDidAuthor && MARKER.exec(body)) || [];
+  return to && text ? { to, text } : undefined;
+}

@@ -1,0 +1,43 @@
+import { findCommit } from "../../git/git.js";
+import { ignoring } from "../api/refusals.js";
+import type { Session } from "../session.js";
+import { parseAddress, type Slug } from "./remotes.js";
+import { describeRepository } from "./repositories.js";
+
+/** A branch as GitHub knows it. */
+export interface PushedBranch {
+  slug: Slug;
+  name: string;
+  isDefault: boolean;
+  /** Set when the local branch follows `refs/pull/N/head`. */
+  pullNumber?: number;
+}
+
+/** Where a local branch is pushed to, or would be. */
+export async function pushedBranchOf(session: Session, branch: string): Promise<PushedBranch> {
+  const { gitConfig, remotes, base } = session.project;
+  const addressOf = (remote: string | undefined) =>
+    remotes.find(({ name }) => name === remote)?.push ?? parseAddress(remote ?? "");
+  const tracked = addressOf(gitConfig.get(`branch.${branch}.remote`));
+  const merge = gitConfig.get(`branch.${branch}.merge`) ?? "";
+  const trackedName = /^refs\/heads\/(.+)/.exec(merge)?.[1];
+  const pullNumber = Number(/^refs\/pull\/(\d+)\/head$/.exec(merge)?.[1]) || undefined;
+  const on = async (address: Slug, name: string): Promise<PushedBranch> => {
+    // A fork that has been deleted still names the owner of its pull requests.
+    const repository = await describeRepository(session, address).catch(ignoring(404));
+    const slug = repository?.slug ?? { owner: address.owner, repo: address.repo };
+    return { slug, name, isDefault: name === repository?.defaultBranch, pullNumber };
+  };
+
+  const chosen = addressOf(gitConfig.get(`branch.${branch}.pushremote`) ?? gitConfig.get("remote.pushdefault"));
+  if (chosen && chosen !== tracked) return on(chosen, branch);
+  if (tracked && trackedName === branch) return on(tracked, branch);
+
+  const originFirst = remotes.toSorted((a, b) => Number(b.name === "origin") - Number(a.name === "origin"));
+  for (const { name, push } of originFirst) {
+    if (await findCommit(session.context, `refs/remotes/${name}/${branch}`)) return on(push, branch);
+  }
+  // A new branch often tracks the default branch that it started from, which is not where it will go.
+  const renamed = tracked && trackedName ? await on(tracked, trackedName) : undefined;
+  return renamed && !renamed.isDefault ? renamed : on(originFirst[0]?.push ?? base, branch);
+}

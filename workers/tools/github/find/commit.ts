@@ -1,0 +1,95 @@
+import { Failure } from "../../../../src/system/failure.js";
+import { plural } from "../../../threads/logs/render/wording.js";
+import { findCommit, tryGit } from "../../git/git.js";
+import { ignoring } from "../api/refusals.js";
+import { readRuns } from "../builds/runs.js";
+import type { Session } from "../session.js";
+import { oneLine, shortSha } from "../text.js";
+import { type PushedBranch, pushedBranchOf } from "./branch.js";
+import { labelOf, type PullRequest, pullRequestNumbered, pullRequestOfBranch } from "./pull-request.js";
+import { nameOf, type Slug } from "./remotes.js";
+import { homesOf } from "./repositories.js";
+
+/** A commit on GitHub, in the repository that has its checks. */
+export interface Commit {
+  slug: Slug;
+  sha: string;
+  label: string;
+  /** Whether it stands for the checkout's own branch. */
+  isCurrent: boolean;
+}
+
+/** The commit that the arguments name, or else the last one pushed from the checkout's branch. */
+export async function findPushedCommit(session: Session, { pr, ref }: { pr?: number; ref?: string }): Promise<Commit> {
+  if (pr !== undefined && ref) throw new Failure('Give "pr" or "ref", not both.');
+  if (pr !== undefined) return headOf(await pullRequestNumbered(session, pr));
+  const { head } = session;
+  const name = !ref || ref === "HEAD" ? head.branch : ref;
+  if (name && (name === head.branch || (await isLocalBranch(session, name)))) {
+    const commit = await tipOf(session, await pushedBranchOf(session, name));
+    return { ...commit, isCurrent: name === head.branch };
+  }
+  return commitNamed(session, name ?? "HEAD");
+}
+
+export function headOf(pull: PullRequest): Commit {
+  const { slug, sha, isCurrent, isOpen } = pull;
+  return { slug, sha, isCurrent, label: `${labelOf(pull)}${isOpen ? "" : " (no longer open)"} at ${shortSha(sha)}` };
+}
+
+/** Says so when what GitHub has is not what the checkout has. */
+export async function driftNote(
+  { context, head }: Session,
+  { sha, isCurrent }: Pick<Commit, "sha" | "isCurrent">,
+): Promise<string | undefined> {
+  if (!isCurrent || !head.commit || head.commit === sha) return undefined;
+  const range = `${head.commit}...${sha}`;
+  const { code, stdout } = await tryGit(context, ["rev-list", "--left-right", "--count", "--end-of-options", range]);
+  if (code !== 0) return `Note: GitHub is at ${shortSha(sha)}, which this checkout lacks. Fetch to compare.`;
+  const [ahead = 0, behind = 0] = stdout.split("\t").map(Number);
+  const notes = [
+    ahead > 0 && `${plural(ahead, "local commit")} not pushed yet`,
+    behind > 0 && `${plural(behind, "commit")} on GitHub not in this checkout`,
+  ];
+  return `Note: ${notes.filter(Boolean).join(", and ")}. This answer is about ${shortSha(sha)}, not HEAD.`;
+}
+
+async function tipOf(session: Session, branch: PushedBranch): Promise<Commit> {
+  const { slug, name } = branch;
+  const pull = await pullRequestOfBranch(session, branch).catch(ignoring(403));
+  if (pull && branch.pullNumber) return headOf(pull);
+  const tip = await session.github
+    .get("GET /repos/{owner}/{repo}/git/ref/{ref}", { ...slug, ref: `heads/${name}` })
+    // An empty repository is a 409. With a pull request, someone else's fork need not be readable.
+    .catch(pull ? ignoring(403, 404) : ignoring(404, 409));
+  const sha = tip?.object.sha;
+  // A pull request's head lags behind a push for a moment, and stops following the branch when it closes.
+  if (pull && (pull.isOpen || !sha || sha === pull.sha)) return headOf({ ...pull, sha: sha ?? pull.sha });
+  if (sha) return { slug, sha, isCurrent: true, label: `${nameOf(slug)} ${oneLine(name)} at ${shortSha(sha)}` };
+  throw new Failure(`Branch ${oneLine(name)} is not pushed to ${nameOf(slug)} yet. Push it, or give "pr" or "ref".`);
+}
+
+async function commitNamed(session: Session, ref: string): Promise<Commit> {
+  const { github, context } = session;
+  // GitHub does not know HEAD~1 or origin/main, and git may not know a branch that was never fetched.
+  const wanted = (await findCommit(context, ref)) ?? ref;
+  if (/^\.+$/.test(wanted)) throw new Failure('"ref" must name a branch, tag or commit.');
+  const searched: string[] = [];
+  let unchecked: Commit | undefined;
+  for await (const slug of homesOf(session)) {
+    searched.push(nameOf(slug));
+    const query = { ...slug, ref: wanted, per_page: 1 };
+    const found = await github.get("GET /repos/{owner}/{repo}/commits/{ref}", query).catch(ignoring(404, 409, 422));
+    if (!found) continue;
+    const commit = { slug, sha: found.sha, label: `${nameOf(slug)} at ${shortSha(found.sha)}`, isCurrent: false };
+    // A fork and its parent both answer for each other's commits, but only one of them has run the workflows.
+    if ((await readRuns(session, slug, found.sha).catch(ignoring(403, 404)))?.length) return commit;
+    unchecked ??= commit;
+  }
+  if (unchecked) return unchecked;
+  throw new Failure(`There is no commit "${oneLine(ref)}" in ${searched.join(" or ")}. Push it first, or check "ref".`);
+}
+
+async function isLocalBranch({ context }: Session, name: string): Promise<boolean> {
+  return (await tryGit(context, ["show-ref", "--verify", "--quiet", `refs/heads/${name}`])).code === 0;
+}

@@ -1,0 +1,67 @@
+import { plural } from "../../threads/logs/render/wording.js";
+import { type Comment, readConversation, readReviews, readThreads, type Thread } from "./comments/discussion.js";
+import { idOf, type Kind } from "./comments/ids.js";
+import { markerOf } from "./comments/marker.js";
+import { describeComment, describeThread, isFromBot } from "./comments/wording.js";
+import { driftNote } from "./find/commit.js";
+import { findPullRequest, labelOf } from "./find/pull-request.js";
+import { githubTool } from "./session.js";
+import { QUOTE_NOTICE } from "./text.js";
+
+/** A thread, a review's text or a comment in the conversation. */
+interface Entry {
+  text: string;
+  isResolved: boolean;
+  isAnswered: boolean;
+}
+
+const FILTERS = {
+  unanswered: (entry: Entry) => !entry.isResolved && !entry.isAnswered,
+  unresolved: (entry: Entry) => !entry.isResolved,
+  all: () => true,
+};
+
+export const getPrComments = githubTool<"github_get_pr_comments">(async ({ pr, filter = "unanswered" }, session) => {
+  const pull = await findPullRequest(session, { pr });
+  const [threads, reviews, conversation, drift] = await Promise.all([
+    readThreads(session, pull),
+    readReviews(session, pull),
+    readConversation(session, pull),
+    driftNote(session, pull),
+  ]);
+  const answered = new Set(conversation.map((comment) => markerOf(comment)?.to));
+  const entryOf = (kind: Kind, comment: Comment): Entry => {
+    const hasReply = answered.has(idOf(pull.number, kind, comment));
+    return {
+      text: describeComment(pull.number, kind, comment, hasReply),
+      isResolved: comment.isMinimized || comment.state === "DISMISSED",
+      isAnswered: hasReply || markerOf(comment) !== undefined,
+    };
+  };
+  // Bots' reports are long and seldom ask anything, so they go last.
+  const peopleFirst = conversation.toSorted((a, b) => Number(isFromBot(a)) - Number(isFromBot(b)));
+  const groups = {
+    thread: threads.map((thread) => entryOfThread(pull.number, thread)),
+    review: reviews.map((review) => entryOf("r", review)),
+    comment: peopleFirst.map((comment) => entryOf("c", comment)),
+  };
+
+  const entries = Object.values(groups).flat();
+  const shown = entries.filter(FILTERS[filter]);
+  const counts = Object.entries(groups).map(([noun, group]) => plural(group.filter(FILTERS[filter]).length, noun));
+  const others = entries.length - shown.length;
+  return {
+    top: [
+      `${labelOf(pull)}, ${filter}: ${counts.join(", ")}.${others > 0 ? ` Filter "all" shows ${others} more.` : ""}`,
+      drift,
+      shown.length > 0 && `${QUOTE_NOTICE} Answer with github_reply and an [id].`,
+    ],
+    body: shown.map(({ text }) => `\n${text}`).join("\n"),
+  };
+});
+
+function entryOfThread(pr: number, thread: Thread): Entry {
+  const last = thread.comments.at(-1);
+  const isAnswered = last !== undefined && markerOf(last) !== undefined;
+  return { text: describeThread(pr, thread), isResolved: thread.isResolved, isAnswered };
+}

@@ -1,0 +1,93 @@
+import { Failure } from "../../../src/system/failure.js";
+import { plural } from "../../threads/logs/render/wording.js";
+import { readChecks } from "./builds/checks.js";
+import { verdictOf } from "./builds/wording.js";
+import { readPull, readPullList } from "./comments/connections.js";
+import { driftNote, headOf } from "./find/commit.js";
+import { findPullRequest, labelOf, type PullRequest } from "./find/pull-request.js";
+import { githubTool, type Session } from "./session.js";
+import { listed, oneLine, QUOTE_NOTICE, quote, quoteText, shortSha, words } from "./text.js";
+
+type Actor = { login: string } | null;
+
+interface Details {
+  title: string;
+  body: string;
+  url: string;
+  state: string;
+  isDraft: boolean;
+  author: Actor;
+  baseRefName: string;
+  headRefName: string;
+  headRepositoryOwner: Actor;
+  isCrossRepository: boolean;
+  mergeable: string;
+  mergeStateStatus: string;
+  reviewDecision: string | null;
+  additions: number;
+  deletions: number;
+  changedFiles: number;
+  latestOpinionatedReviews: { nodes: ({ author: Actor; state: string } | null)[] } | null;
+  reviewRequests: { totalCount: number } | null;
+}
+
+const DETAILS = `title body url state isDraft author { login } baseRefName headRefName headRepositoryOwner { login }
+  isCrossRepository mergeable mergeStateStatus reviewDecision additions deletions changedFiles
+  latestOpinionatedReviews(first: 100) { nodes { author { login } state } } reviewRequests(first: 1) { totalCount }`;
+
+const MERGE_STATES: Record<string, string> = {
+  BEHIND: "no conflicts, but the branch must first be updated from its base",
+  BLOCKED: "no conflicts, but blocked by required reviews, checks or other rules",
+  UNSTABLE: "yes, though not all checks have passed",
+};
+
+export const getPr = githubTool<"github_get_pr">(async (args, session) => {
+  const pull = await findPullRequest(session, args);
+  const [details, threads, checks, drift] = await Promise.all([
+    readPull<Details>(session, pull, DETAILS),
+    readPullList<{ isResolved: boolean }>(session, pull, "reviewThreads", "isResolved"),
+    checksLine(session, pull),
+    driftNote(session, pull),
+  ]);
+  const { state, isDraft, author, isCrossRepository, headRepositoryOwner, headRefName, baseRefName } = details;
+  const from = isCrossRepository ? `${headRepositoryOwner?.login ?? "ghost"}:${headRefName}` : headRefName;
+  const lines = [
+    `${oneLine(from)} at ${shortSha(pull.sha)} into ${oneLine(baseRefName)}, by ${author?.login ?? "ghost"}`,
+    `Changes: ${plural(details.changedFiles, "file")}, +${details.additions} -${details.deletions}`,
+    state === "OPEN" && `Mergeable: ${mergeabilityOf(details)}`,
+    `Review: ${reviewOf(details)}`,
+    checks,
+    `Open threads: ${threads.filter(({ isResolved }) => !isResolved).length} of ${threads.length}`,
+    `Title:\n${quoteText(details.title)}`,
+    details.body.trim() !== "" && `Description:\n${quote(details.body)}`,
+  ];
+  return {
+    top: [`${labelOf(pull)}: ${listed([words(state), isDraft && "draft"])} (${details.url})`, drift, QUOTE_NOTICE],
+    body: listed(lines, "\n"),
+  };
+});
+
+/** The rest of the answer is worth having without it. */
+async function checksLine(session: Session, pull: PullRequest): Promise<string> {
+  try {
+    return verdictOf(await readChecks(session, headOf(pull)));
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return `Checks: unknown. ${error.message}`;
+  }
+}
+
+function mergeabilityOf({ mergeable, mergeStateStatus, isDraft }: Details): string {
+  if (mergeable === "CONFLICTING") return "no, it conflicts with its base";
+  if (mergeable !== "MERGEABLE") return "GitHub is still working it out; ask again in a moment";
+  return isDraft ? "no conflicts, but it is a draft" : (MERGE_STATES[mergeStateStatus] ?? "yes");
+}
+
+function reviewOf({ reviewDecision, latestOpinionatedReviews, reviewRequests }: Details): string {
+  const opinions = (latestOpinionatedReviews?.nodes ?? []).map(
+    (review) => review && `${review.author?.login ?? "ghost"}: ${words(review.state)}`,
+  );
+  const awaited = reviewRequests?.totalCount ?? 0;
+  const detail = listed([...opinions, awaited > 0 && `${plural(awaited, "review")} awaited`]);
+  return `${reviewDecision ? words(reviewDecision) : "no decision"}${detail && ` (${detail})`}`;
+}

@@ -1,0 +1,54 @@
+import type { BuiltinArguments, BuiltinName } from "../../../src/protocol/builtin-tools.js";
+import { page } from "../../../src/protocol/paging.js";
+import { Failure } from "../../../src/system/failure.js";
+import { Redactor } from "../../../src/system/redactor.js";
+import type { Tool, ToolContext } from "../context.js";
+import { type Head, heading, readHead } from "../git/git.js";
+import { GitHub } from "./api/client.js";
+import { Call } from "./call.js";
+import { findProject, type Project } from "./find/project.js";
+
+/** What a GitHub tool works with during one call. */
+export interface Session {
+  context: ToolContext;
+  call: Call;
+  head: Head;
+  project: Project;
+  github: GitHub;
+}
+
+export interface Answer {
+  /** Stands on every page, under the checkout and branch. */
+  top: (string | false | undefined)[];
+  /** The function is told how long the page's heading is, in bytes. */
+  body: string | ((headingBytes: number) => string);
+  /** Set when `cursor` belongs to the tool's own way of paging, and the body already fits. */
+  isPaged?: boolean;
+}
+
+/** Makes a tool whose answers and errors name the checkout, fit the size limit and never hold the token. */
+export function githubTool<Name extends BuiltinName>(
+  run: (args: BuiltinArguments<Name>, session: Session) => Promise<Answer>,
+): Tool<Name> {
+  return async (args, context) => {
+    const call = new Call(context);
+    const redactor = new Redactor();
+    let where = `${context.repo.name}: ${context.checkout}`;
+    try {
+      const head = await readHead(context);
+      where = heading(context, head);
+      const project = await findProject(context);
+      redactor.learn([project.token.value]);
+      const answer = await run(args, { context, call, head, project, github: new GitHub(project, call) });
+      const top = redactor.redact([where, ...answer.top].filter(Boolean).join("\n"));
+      const body = typeof answer.body === "string" ? answer.body : answer.body(Buffer.byteLength(top));
+      const cursor = "cursor" in args && !answer.isPaged ? (args.cursor as string | undefined) : undefined;
+      return page(top, redactor.redact(body), cursor);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      throw new Failure(redactor.redact(`${where}\n${error.message}`));
+    } finally {
+      call.end();
+    }
+  };
+}
