@@ -1,0 +1,76 @@
+// Each query is validated against GitHub's published schema, and then executed on it.
+import type * as Graph from "@octokit/graphql-schema";
+import { schema as published } from "@octokit/graphql-schema";
+import { buildClientSchema, execute, type IntrospectionQuery, parse, validate } from "graphql";
+import type { Answer } from "./rest.js";
+import type { Pull, Repository, Thread } from "./world.js";
+
+const schema = buildClientSchema(published.json as IntrospectionQuery, { assumeValid: true });
+
+class NotFound extends Error {}
+
+export async function answerGraphql(
+  repos: Map<string, Repository>,
+  { query, variables }: { query: string; variables?: Record<string, unknown> },
+): Promise<Answer> {
+  const document = parse(query);
+  const [invalid] = validate(schema, document);
+  if (invalid) throw invalid;
+  const { data, errors } = await execute({ schema, document, variableValues: variables, rootValue: rootOf(repos) });
+  const unexpected = errors?.find(({ originalError }) => !(originalError instanceof NotFound));
+  if (unexpected) throw unexpected;
+  return { status: 200, body: { data, errors: errors?.map(({ message }) => ({ type: "NOT_FOUND", message })) } };
+}
+
+function rootOf(repos: Map<string, Repository>) {
+  const threadWith = (id: string | number) =>
+    [...repos.values()]
+      .flatMap(({ pulls }) => pulls.flatMap(({ threads }) => threads))
+      .find((each) => each.id === id) ?? missing(`a node with the global id of '${id}'`);
+  return {
+    repository({ owner, name }: Graph.QueryRepositoryArgs) {
+      const repo =
+        repos.get(`${owner}/${name}`.toLowerCase()) ?? missing(`a Repository with the name '${owner}/${name}'`);
+      return {
+        pullRequest: ({ number }: Graph.RepositoryPullRequestArgs) =>
+          pullNode(
+            repo.pulls.find((pull) => pull.number === number) ?? missing(`a PullRequest with the number of ${number}`),
+          ),
+      };
+    },
+    node: ({ id }: Graph.QueryNodeArgs) => threadNode(threadWith(id)),
+    resolveReviewThread({ input }: Graph.MutationResolveReviewThreadArgs) {
+      return { thread: threadNode(Object.assign(threadWith(input.threadId), { isResolved: true })) };
+    },
+  };
+}
+
+function pullNode({ fields, threads, reviews, conversation }: Pull) {
+  const opinions = reviews.filter(({ state }) => state === "APPROVED" || state === "CHANGES_REQUESTED");
+  return {
+    reviewRequests: connection([]),
+    ...fields,
+    reviewThreads: connection(threads.map(threadNode)),
+    reviews: connection(reviews),
+    latestOpinionatedReviews: connection(opinions),
+    comments: connection(conversation),
+  } satisfies Partial<Record<keyof Graph.PullRequest, unknown>>;
+}
+
+function threadNode(thread: Thread) {
+  return { ...thread, __typename: "PullRequestReviewThread", comments: connection(thread.comments) };
+}
+
+function connection<Node>(all: Node[]) {
+  return ({ first, after }: Graph.PullRequestReviewThreadsArgs) => {
+    if (!first || first > 100) throw new Error("`first` must be between 1 and 100.");
+    const start = Number(after ?? 0);
+    const end = Math.min(start + first, all.length);
+    const pageInfo: Partial<Graph.PageInfo> = { hasNextPage: end < all.length, endCursor: String(end) };
+    return { nodes: all.slice(start, end), totalCount: all.length, pageInfo };
+  };
+}
+
+function missing(what: string): never {
+  throw new NotFound(`Could not resolve to ${what}.`);
+}
