@@ -44,6 +44,16 @@ test("matrix jobs that fail alike are folded, and one that differs shows only th
   expect(text).toMatch(/Job: windows\n.*\n3 failures as in job linux.*\n\n\[lint\] mypy/);
 });
 
+test("jobs are not folded for a last word that fits any cause", async () => {
+  const output = (problem) => `  Line   src/Cart.php\n  14     ${problem}\n [ERROR] Found 1 error`;
+  const { text } = renderFailures([
+    await jobOf("php 8.3", output("Variable $tax is never read")),
+    await jobOf("php 8.4", output("Method total() should return int")),
+    await jobOf("php 8.5", output("Method total() should return int")),
+  ]);
+  expect(text).toMatch(/never read.*Job: php 8\.4.*Fails the same way: php 8\.5.*should return int/s);
+});
+
 test("a job with one failure is not crowded out by one with hundreds", async () => {
   const jobs = [await jobOf("build", errors(400, word)), await jobOf("unit", fixture("cargo-test"))];
   expect(renderFailures(jobs).text).toMatch(/tests::adds_prices.*left: 4/s);

@@ -57,8 +57,10 @@ function isTwin(failures: BuildFailure[], original: Section, shownIn: Map<string
 }
 
 /** Times and addresses differ from job to job. */
-function identityOf({ tool, test, file, line, message }: BuildFailure): string {
-  return [tool, test, file, line, message.replace(/0x[\da-f]+|(?<![\d.])[\d.]+ ?m?s\b/gi, "")].join("\n");
+function identityOf({ tool, test, file, line, message, excerpt }: BuildFailure): string {
+  // With no test or file, a message such as "Found 2 errors" fits many causes. The lines around it tell them apart.
+  const context = test === null && file === null ? excerpt.map(({ text }) => text.replace(/\d+/g, "")) : [];
+  return [tool, test, file, line, message.replace(/0x[\da-f]+|(?<![\d.])[\d.]+ ?m?s\b/gi, ""), ...context].join("\n");
 }
 
 function byMessage(failures: BuildFailure[]): BuildFailure[][] {
