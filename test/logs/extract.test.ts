@@ -112,7 +112,7 @@ describe("output that no recogniser knows", () => {
     ["pip", "ERROR: No matching distribution found for shopkit==9.9"],
     ["npm", "npm error ERESOLVE unable to resolve dependency tree"],
     ["git", "fatal: couldn't find remote ref refs/heads/next"],
-    ["CMake", "CMake Error at CMakeLists.txt:12 (find_package):"],
+    ["Meson", "ERROR: Dependency zlib not found, tried pkgconfig"],
     ["Bazel", "//shop:cart_test                  FAILED in 0.4s"],
     ["pre-commit", "trim trailing whitespace.........................Failed"],
   ])("%s is found deep in a long step, with the line after it", async (_what, error) => {
@@ -120,6 +120,14 @@ describe("output that no recogniser knows", () => {
     const [failure] = failuresOf(await extract(log));
     expect(failure).toMatchObject({ tool: null, message: error });
     expect(failure.excerpt.map(({ text }) => text)).toContain("  see the manual");
+  });
+
+  test.each([
+    ["CMake Error: your C compiler was not found", "-- Configuring incomplete, errors occurred!"],
+    ["error: AssertionError: Values are not equal.", "FAILURES"],
+    ["❌ Cart adds tax (failed)", "##[error]41 tests passed, 1 failed."],
+  ])("%s is the failure, and not the words that close the run", async (cause, closing) => {
+    expect(failuresOf(await extract(job(step("./ci", `${cause}\n${closing}`, 1))))).toMatchObject([{ message: cause }]);
   });
 
   test("a short step is shown whole", async () => {

@@ -12,6 +12,13 @@ const EXPECTED = {
     ["lint", "biome", null, "src/cart.js", 2, "lint/suspicious/noDebugger: This is an unexpected"],
     ["lint", "biome", null, "src/cart.js", null, "format: File content differs from formatting outpu"],
   ],
+  "black": [
+    ["lint", "black", null, "shop/cart.py", null, "Would reformat"],
+    ["lint", "black", null, "shop/pay.py", null, "Would reformat"],
+  ],
+  "bun": [
+    ["test", "bun", "cart > adds tax", "test/cart.test.ts", 5, "error: expect(received).toBe(expected)"],
+  ],
   "cargo-build": [
     ["build", "cargo", null, "src/lib.rs", 12, "mismatched types"],
   ],
@@ -24,8 +31,14 @@ const EXPECTED = {
   "cargo-test": [
     ["test", "cargo", "tests::adds_prices", "src/lib.rs", 9, "assertion `left == right` failed"],
   ],
+  "catch2": [
+    ["test", "catch2", "Cart adds tax", "tests/cart.cpp", 13, "REQUIRE( total(cart) == 110 ) with expansion: 100"],
+  ],
   "clang": [
     ["build", "gcc/clang", null, "src/cart.c", 3, "use of undeclared identifier 'tax'"],
+  ],
+  "cmake": [
+    ["build", "cmake", null, "CMakeLists.txt", 14, "Could NOT find OpenSSL"],
   ],
   "ctest": [
     ["test", null, null, null, null, "1 - checkout (SEGFAULT)"],
@@ -38,6 +51,9 @@ const EXPECTED = {
   ],
   "eslint": [
     ["lint", "eslint", null, "src/cart.js", 3, "'missing' is not defined  no-undef"],
+  ],
+  "exunit": [
+    ["test", "exunit", "total/1 adds tax (Shop.CartTest)", "test/shop/cart_test.exs", 14, "Assertion with == failed"],
   ],
   "gcc": [
     ["build", "gcc/clang", null, "src/cart.c", 3, "‘tax’ undeclared (first use in this function)"],
@@ -84,6 +100,9 @@ const EXPECTED = {
   "mypy": [
     ["lint", "mypy", null, "shop/cart.py", 9, "Incompatible return value type (got \"float\", expec"],
   ],
+  "next-build": [
+    ["build", null, null, "app/cart/page.tsx", 14, "Type error: Property 'tax' does not exist"],
+  ],
   "nextest": [
     ["test", "cargo", "shop tests::adds_prices", "src/lib.rs", 9, "assertion `left == right` failed"],
   ],
@@ -104,6 +123,11 @@ const EXPECTED = {
   ],
   "prettier": [
     ["lint", "prettier", null, "src/cart.js", null, "Code style issues"],
+  ],
+  "pylint": [
+    ["lint", "pylint", null, "shop/cart.py", 12, "W0612: Unused variable"],
+    ["lint", "pylint", null, "shop/cart.py", 1, "C0114: Missing module docstring"],
+    ["lint", "pylint", null, "shop/pay.py", 9, "E1101: Instance of"],
   ],
   "pytest": [
     ["test", "pytest", "tests/test_cart.py::test_saves", "tests/test_cart.py", 7, "ConnectionError: database is not running"],
@@ -132,6 +156,15 @@ const EXPECTED = {
   ],
   "ruff-format": [
     ["lint", "ruff", null, "shop/cart.py", 5, "unformatted: File would be reformatted"],
+  ],
+  "scalac": [
+    ["build", "sbt", null, "src/main/scala/Cart.scala", 7, "not found: value tax"],
+  ],
+  "scalatest": [
+    ["test", "scalatest", "should add tax", "CartSpec.scala", 21, "100 did not equal 110"],
+  ],
+  "shellcheck": [
+    ["lint", "shellcheck", null, "scripts/deploy.sh", 7, "SC2086 (info): Double quote"],
   ],
   "swift-build": [
     ["build", "swift", null, "Sources/Shop/Cart.swift", 4, "cannot find 'tax' in scope"],

@@ -1,9 +1,13 @@
 import type { Rule } from "../scan/rule.js";
 import { biome } from "./biome.js";
+import { bun } from "./bun.js";
 import { cargo } from "./cargo.js";
+import { catch2 } from "./catch2.js";
+import { cmake } from "./cmake.js";
 import { docker } from "./docker.js";
 import { dotnet } from "./dotnet.js";
 import { eslint } from "./eslint.js";
+import { exunit } from "./exunit.js";
 import { gcc } from "./gcc.js";
 import { generic } from "./generic.js";
 import { go } from "./go.js";
@@ -16,8 +20,11 @@ import { mypy } from "./mypy.js";
 import { nodeTest } from "./node-test.js";
 import { numbered } from "./numbered.js";
 import { prettier } from "./prettier.js";
+import { pylint } from "./pylint.js";
 import { pytest } from "./pytest.js";
 import { ruff } from "./ruff.js";
+import { sbt } from "./sbt.js";
+import { shellcheck } from "./shellcheck.js";
 import { swift } from "./swift.js";
 import { tap } from "./tap.js";
 import { tsc } from "./tsc.js";
@@ -45,6 +52,13 @@ export const RECOGNISERS: readonly Rule[][] = [
   swift,
   docker,
   biome,
+  bun,
+  catch2,
+  cmake,
+  exunit,
+  pylint,
+  sbt,
+  shellcheck,
   dotnet,
   gtest,
   minitest,

@@ -23,10 +23,10 @@ export const ruff: Rule[] = [
     },
   },
   {
-    opens: /^Would reformat: (.+)/,
-    read: ({ line }, [, file]) => ({
+    opens: /^(Would reformat:|would reformat) (.+)/,
+    read: ({ line }, [, words, file]) => ({
       kind: "lint",
-      tool: "ruff",
+      tool: words === "would reformat" ? "black" : "ruff",
       file,
       message: "Would reformat",
       block: [line],

@@ -1,0 +1,27 @@
+import { firstOwnPlace } from "../scan/places.js";
+import type { Rule } from "../scan/rule.js";
+
+export const cmake: Rule[] = [
+  {
+    opens: /^CMake Error at (.+):(\d+)(?: \(\w+\))?:$/,
+    read(at, [, file, line]) {
+      const block = [
+        at.line,
+        ...at.after(({ body, indent }) => indent <= at.line.indent && !/^(?:$|Call Stack)/.test(body), 60),
+      ];
+      const [, error = at.line] = block;
+      // An error in one of CMake's own modules is the project's at the outermost call.
+      const stack = block.findIndex(({ body }) => body.startsWith("Call Stack"));
+      const caller = stack !== -1 && /\/Modules\//.test(file ?? "") ? firstOwnPlace(block.slice(-1)) : undefined;
+      const place = caller ?? { file, line: Number(line) };
+      return {
+        kind: "build",
+        tool: "cmake",
+        ...place,
+        message: error.body,
+        block,
+        essential: [at.line, error, caller?.at],
+      };
+    },
+  },
+];

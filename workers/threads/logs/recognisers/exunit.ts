@@ -1,0 +1,18 @@
+import { firstOwnPlace, placeIn } from "../scan/places.js";
+import type { Rule } from "../scan/rule.js";
+
+export const exunit: Rule[] = [
+  {
+    opens: /^\d+\) (?:test|doctest|property) (.+ \([A-Z][\w.]*\))$/,
+    read(at, [, test]) {
+      const block = at.indented(200);
+      const [, definition, error] = block;
+      const defined = definition && placeIn(definition.body);
+      if (!defined || !error) return undefined;
+      // Other frames name files relative to their own application, so a dependency's look like the project's.
+      const frame = firstOwnPlace(block.slice(2).filter((line) => line.body.startsWith(`${defined.file}:`)));
+      const essential = [at.line, error, frame?.at ?? definition];
+      return { kind: "test", tool: "exunit", test, ...(frame ?? defined), message: error.body, block, essential };
+    },
+  },
+];

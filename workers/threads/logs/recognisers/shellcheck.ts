@@ -1,0 +1,22 @@
+import type { Rule } from "../scan/rule.js";
+
+export const shellcheck: Rule[] = [
+  {
+    opens: /^In (\S+) line (\d+):$/,
+    read(at, [, file, line]) {
+      const block = at.until(/^$|^In \S+ line \d+:$/, 12);
+      const verdict = block.find(({ body }) => /^\^[-^]* SC\d+/.test(body));
+      if (!verdict) return undefined;
+      const message = verdict.body.replace(/^\S+ /, "");
+      return {
+        kind: "lint",
+        tool: "shellcheck",
+        file,
+        line: Number(line),
+        message,
+        block,
+        essential: [at.line, verdict],
+      };
+    },
+  },
+];
