@@ -1,6 +1,6 @@
 // Installs the package as a user would, which needs the npm registry.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { RunningGateway } from "../support/gateway.js";
@@ -42,7 +42,17 @@ test(
     expect(packed).not.toMatch(/renamed|removed|package\/test\//);
 
     const box = sandbox();
-    await npm(box.home, "install", "--global", "--ignore-scripts", "--prefix", box.path("prefix"), tarball);
+    // light-my-request is a dependency only to hold fastify to a version of it that supports Node 20.
+    await npm(
+      box.home,
+      "install",
+      "--global",
+      "--ignore-scripts",
+      "--engine-strict",
+      "--prefix",
+      box.path("prefix"),
+      tarball,
+    );
     await expectWorking(box, box.path("prefix/bin/repomux"));
   },
   INSTALL_MS,
@@ -54,6 +64,25 @@ test(
     const box = sandbox();
     await npm(box.home, "install", "--prefix", box.path("prefix"), `git+file://${source}`);
     await expectWorking(box, box.path("prefix/node_modules/.bin/repomux"));
+  },
+  INSTALL_MS,
+);
+
+test(
+  "under --global the git URL is refused with a command that works",
+  async () => {
+    const box = sandbox();
+    const url = `git+file://${source}`;
+    const env = { ...process.env, npm_config_prefix: box.path("prefix"), npm_config_prefer_offline: "true" };
+    const shell = (line) => box.spawn("sh", ["-c", line, "sh", url], { cwd: box.home, env }).exited;
+    const refused = await shell('npm install --global "$1"');
+    const [, advice] = /Run: (npm install .*)/.exec(refused.stderr) ?? [];
+    expect([refused.code, advice]).toEqual([1, expect.stringContaining("URL")]);
+
+    const { code, stderr } = await shell(advice.replace("URL", '"$1"'));
+    expect(code, stderr).toBe(0);
+    expect(lstatSync(box.path("prefix/lib/node_modules/repomux")).isDirectory()).toBe(true);
+    await expectWorking(box, box.path("prefix/bin/repomux"));
   },
   INSTALL_MS,
 );
