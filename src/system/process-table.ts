@@ -16,7 +16,7 @@ const hasProc = process.platform === "linux";
 const TICKS_PER_SECOND = 100;
 
 /** Undefined when there is no such process, or only its zombie. */
-export function findProcess(pid: number): ProcessEntry | undefined {
+function findProcess(pid: number): ProcessEntry | undefined {
   return hasProc ? readProc(pid) : readPs(["-p", String(pid)])[0];
 }
 

@@ -11,17 +11,12 @@ const REFUSED_PATIENCE_MS = 3000;
 const REFUSED_RETRY_MS = 200;
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 
-/** The server cannot be used until a person acts, so no other era or transport is worth trying. */
-export class AccessDenied extends Failure {}
-
-export class Unreachable extends NotDelivered {}
-
 /** `fetch` for the SDK's transports, with our limits and with failures that name their cause. */
 export async function remoteFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
   const response = await connect(url, init);
   if (response.status === 401 || response.status === 403) {
     await response.body?.cancel();
-    throw new AccessDenied(explainDenial(response, new Headers(init.headers).has("authorization")));
+    throw new Failure(explainDenial(response, new Headers(init.headers).has("authorization")));
   }
   if (!response.body) return response;
   const isStream = response.headers.get("content-type")?.startsWith("text/event-stream") ?? false;
@@ -41,7 +36,7 @@ async function connect(url: string | URL, init: RequestInit): Promise<Response> 
       const detail = `at ${new URL(url).origin}: ${messageOf(cause) || code}`;
       if (!NEVER_CONNECTED.test(code)) throw new Failure(`lost its connection ${detail}`);
       if (code !== "ECONNREFUSED" || waited >= REFUSED_PATIENCE_MS)
-        throw new Unreachable(`cannot be reached ${detail}`);
+        throw new NotDelivered(`cannot be reached ${detail}`);
       await sleep(REFUSED_RETRY_MS);
     }
   }
