@@ -1,8 +1,8 @@
 import { lstatSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { expect, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { holdPort, until } from "../support/processes.js";
-import { CLI, sandbox } from "../support/sandbox.js";
+import { CLI, sandbox, sharedSandbox } from "../support/sandbox.js";
 
 const failure = (code, cause) => ({ code, stdout: "", stderr: expect.stringContaining(cause) });
 
@@ -26,13 +26,23 @@ test("with no config, serve takes the repository that it stands in, and add, cal
     sharedServers: [],
   });
 
-  expect(await box.cli(["call", "git_log"])).toMatchObject(failure(1, "Say which repository"));
-  expect(await box.cli(["call", "git_logs"])).toMatchObject(failure(2, 'The nearest is "git_log"'));
-  expect(await box.cli(["call", "git_log", "{limit: 1}"])).toMatchObject(failure(2, "not valid JSON"));
-  expect(await box.cli(["tools", "--repo", "nope"])).toMatchObject(failure(2, "There are: web, my-app"));
-  expect(await box.cli(["restart", "nope"])).toMatchObject(failure(2, '"nope"'));
   expect((await box.cli(["remove", "web"])).code).toBe(0);
   expect((await gateway.status()).repos.map(({ name }) => name)).toEqual(["my-app"]);
+});
+
+describe("with a running gateway", () => {
+  const box = sharedSandbox();
+  beforeAll(() => box.serve({ repositories: { api: box.repo("api"), web: box.repo("web") } }));
+
+  test.each([
+    [["call", "git_log"], 1, "Say which repository"],
+    [["call", "git_logs"], 2, 'The nearest is "git_log"'],
+    [["call", "git_log", "{limit: 1}"], 2, "not valid JSON"],
+    [["tools", "--repo", "nope"], 2, "There are: api, web"],
+    [["restart", "nope"], 2, '"nope"'],
+  ])("repomux %j exits %i", async (args, code, cause) => {
+    expect(await box.cli(args)).toMatchObject(failure(code, cause));
+  });
 });
 
 test("add and remove keep comments, layout, encoding and a symlink", async () => {
