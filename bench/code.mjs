@@ -3,7 +3,16 @@
 import { execFileSync, spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { appendFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { cpus, loadavg, tmpdir } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -44,6 +53,10 @@ async function measure(files) {
   record("git_status, at rest", await median(status), "ms");
   const before = await gateway.workerMegabytes();
 
+  const worker = await gateway.workerPid();
+  const lap = cpuLaps(worker);
+  const ownChildrenLap = cpuLaps(process.pid, true);
+
   let isIndexing = true;
   let peak = 0;
   const waits = [];
@@ -55,14 +68,15 @@ async function measure(files) {
     peak = Math.max(peak, await gateway.workerMegabytes());
     await sleep(200);
   }
-  record("first index", (await first) / 1000, "s", 15);
+  record("first index", (await first) / 1000, "s", 15, lap(1000));
   record("git_status while indexing, median", middle(waits), "ms");
   record("git_status while indexing, worst", Math.max(...waits), "ms", 500);
   await sleep(THREADS_GONE_MS);
   record("worker's memory before", before, "MB");
   record("worker's memory at its peak", peak, "MB");
   record("worker's memory afterwards", await gateway.workerMegabytes(), "MB", (before + peak) / 2);
-  record("warm query", await median(() => symbols("parse")), "ms", 100);
+  lap();
+  record("warm query", await median(() => symbols("parse")), "ms", 100, lap(RUNS));
 
   // A file of middling size, and a new name each time, so that the cache cannot answer.
   const edited = files.toSorted((a, b) => a.size - b.size)[files.length >> 1].path;
@@ -71,19 +85,20 @@ async function measure(files) {
     appendFileSync(edited, `\nfunction edited${++edits}() {}\n`);
     if (!(await symbols(`edited${edits}`)).includes("1 exact")) throw new Error("The edit did not show.");
   };
-  record("query after an edit", await median(editAndAsk), "ms", 200);
+  record("query after an edit", await median(editAndAsk), "ms", 200, lap(RUNS));
   const afterPause = [];
   for (let run = 0; run < 3; run++) afterPause.push(await sleep(THREADS_GONE_MS).then(() => time(editAndAsk)));
-  record("query after a pause and an edit", middle(afterPause), "ms", 200);
+  record("query after a pause and an edit", middle(afterPause), "ms", 200, lap(afterPause.length));
 
   for (const query of ["no such text anywhere", "AbortController", "return"]) {
     const [ours, bare] = [[], []];
+    ownChildrenLap();
     for (let run = 0; run < RUNS; run++) {
       ours.push(await time(() => gateway.call("code_search", { query })));
       bare.push(await time(() => bareRipgrep(query)));
     }
-    record(`bare ripgrep "${query}"`, middle(bare), "ms");
-    record(`code_search "${query}"`, middle(ours), "ms", 1.5 * middle(bare) + 20);
+    record(`bare ripgrep "${query}"`, middle(bare), "ms", undefined, ownChildrenLap(RUNS));
+    record(`code_search "${query}"`, middle(ours), "ms", 1.5 * middle(bare) + 20, lap(RUNS));
   }
 
   await gateway.stop();
@@ -147,9 +162,12 @@ async function serve() {
       if (isError) throw new Error(content[0].text);
       return content[0].text;
     },
-    async workerMegabytes() {
+    async workerPid() {
       const { repos } = await (await fetch(`${origin}/api/status`, { headers })).json();
-      return (Number(execFileSync("ps", ["-o", "rss=", "-p", String(repos[0].pid)])) * 1024) / 1e6;
+      return repos[0].pid;
+    },
+    async workerMegabytes() {
+      return (Number(execFileSync("ps", ["-o", "rss=", "-p", String(await this.workerPid())])) * 1024) / 1e6;
     },
     async stop() {
       await client.close();
@@ -180,12 +198,35 @@ async function median(work) {
   return middle(times);
 }
 
+/**
+ * Gives a function that tells the milliseconds of CPU that a process and its children have used since its last call,
+ * divided by its argument. Other work on the machine changes that far less than a time. Linux only.
+ */
+function cpuLaps(pid, isChildrenOnly = false) {
+  const file = `/proc/${pid}/stat`;
+  if (!existsSync(file)) return () => undefined;
+  const used = () => {
+    const [user, system, ...children] = readFileSync(file, "utf8").split(") ")[1].split(" ").slice(11, 15).map(Number);
+    return 10 * ((isChildrenOnly ? 0 : user + system) + children[0] + children[1]);
+  };
+  let last = used();
+  return (divisor = 1) => {
+    const before = last;
+    last = used();
+    return (last - before) / divisor;
+  };
+}
+
 function middle(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
-function record(name, value, unit, target) {
+function record(name, value, unit, target, cpu) {
   const shown = (number) => `${number.toFixed(unit === "s" ? 1 : 0)} ${unit}`;
-  table[name] = { measured: shown(value), ...(target && { target: shown(target), met: value <= target }) };
+  table[name] = {
+    measured: shown(value),
+    ...(cpu && { cpu: shown(cpu) }),
+    ...(target && { target: shown(target), met: value <= target }),
+  };
   if (value > target) process.exitCode = 1;
 }
