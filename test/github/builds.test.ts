@@ -240,6 +240,14 @@ describe("github_rerun_failed", () => {
     expect(hub.seen(RERUN)).toHaveLength(1);
   });
 
+  test("a cancelled run starts again only when it is named", async () => {
+    const deploy = addRun("Deploy");
+    deploy.addJob("production", "cancelled");
+    expect(await text("rerun_failed")).toMatch(/Nothing was rerun.\n.*\(Deploy\) was cancelled.*"run_id"\.$/);
+    expect(hub.seen(RERUN)).toEqual([]);
+    expect(await text("rerun_failed", { run_id: deploy.rest.id })).toContain("running again");
+  });
+
   test("after a lost answer it looks at the run, and does not ask again", async () => {
     addRun().addJob("unit", "failure");
     hub.intercept(RERUN, () => "drop");

@@ -14,15 +14,12 @@ const MOST_LISTED_RUNS = 10;
 
 export const rerunFailed = githubTool<"github_rerun_failed">(async ({ run_id }, session) => {
   const { slug, runs, top } = await chooseRuns(session, run_id);
-  const red = runs.filter((run) => isRed(stateOf(run)));
-  const unfinished = runs
-    .filter((run) => run.status !== "completed")
-    .slice(0, MOST_LISTED_RUNS)
-    .map(
-      (run) => `${titleOf(run)} is ${stateOf(run).state} (attempt ${run.run_attempt ?? 1}), so it cannot be rerun yet.`,
-    );
+  // Someone may have stopped a run on purpose, such as a deployment, so only its id starts it again.
+  const red = runs.filter((run) => (run_id === undefined ? stateOf(run).outcome === "failed" : isRed(stateOf(run))));
+  const passedOver = runs.flatMap((run) => (red.includes(run) ? [] : whyNotRerun(run))).slice(0, MOST_LISTED_RUNS);
   if (red.length === 0) {
-    const why = unfinished.length > 0 ? [...unfinished, FOLLOW] : ["No run of GitHub Actions has failed here."];
+    const why = passedOver.length > 0 ? passedOver : ["No run of GitHub Actions has failed here."];
+    if (runs.some(({ status }) => status !== "completed")) why.push(FOLLOW);
     return { top, body: ["Nothing was rerun.", ...why].join("\n") };
   }
 
@@ -36,7 +33,7 @@ export const rerunFailed = githubTool<"github_rerun_failed">(async ({ run_id }, 
     }
     lines.push(`${titleOf(run)}: its failed jobs are running again.`);
   }
-  return { top, body: [...lines, ...unfinished, FOLLOW].join("\n") };
+  return { top, body: [...lines, ...passedOver, FOLLOW].join("\n") };
 });
 
 async function chooseRuns(session: Session, runId: number | undefined) {
@@ -47,6 +44,14 @@ async function chooseRuns(session: Session, runId: number | undefined) {
   const commit = await findPushedCommit(session, {});
   const runs = latestRuns(await readRuns(session, commit.slug, commit.sha));
   return { slug: commit.slug, runs, top: [commit.label, await driftNote(session, commit)] };
+}
+
+function whyNotRerun(run: Run): string[] {
+  const { state, outcome } = stateOf(run);
+  if (run.status !== "completed") {
+    return [`${titleOf(run)} is ${state} (attempt ${run.run_attempt ?? 1}), so it cannot be rerun yet.`];
+  }
+  return outcome === "cancelled" ? [`${titleOf(run)} was cancelled. To rerun it all the same, give its "run_id".`] : [];
 }
 
 async function rerun(session: Session, slug: Slug, run: Run): Promise<void> {
