@@ -112,6 +112,15 @@ describe("github_get_build_failures", () => {
     expect(answer).toMatch(/startup failure: Broken.*\nThe run could not start/);
   });
 
+  test("a place that a tool gave only as an annotation is shown beside the log", async () => {
+    const job = addRun().addJob("lint", "failure", jobLog("phpstan", ["##[error]Undefined variable: $tax"]));
+    job.annotations.push(
+      { path: "src/Cart.php", start_line: 14, annotation_level: "failure", message: "Undefined variable: $tax" },
+      { path: ".github", start_line: 1, annotation_level: "failure", message: "Process completed with exit code 1." },
+    );
+    expect(await text("get_build_failures")).toMatch(/\[failure\] src\/Cart.php:14\n> Undefined variable: \$tax$/);
+  });
+
   test("a job that was cancelled for taking too long says so", async () => {
     const message = "The job has exceeded the maximum execution time of 10m0s";
     const job = addRun().addJob("unit", "cancelled", jobLog("npm test", ["waiting for the database"]));

@@ -4,6 +4,7 @@ import { Limiter } from "../../../../src/system/limiter.js";
 import { LOG_TASKS, type LogReport } from "../../../threads/logs/index.js";
 import { clip } from "../../../threads/logs/read/clean.js";
 import { runInThread } from "../../../threads/pool.js";
+import type { Data } from "../api/client.js";
 import { ignoring } from "../api/refusals.js";
 import { OutOfTime } from "../call.js";
 import type { Slug } from "../find/remotes.js";
@@ -19,6 +20,10 @@ const MOST_KEPT_REPORTS = 2 * MOST_LOGS;
 const LONGEST_EXTRACTION_MS = 120_000;
 const MOST_SUMMARY_LENGTH = 1000;
 const MOST_ANNOTATION_LENGTH = 1000;
+/** The path of an annotation that is about no file. */
+const WHOLE_JOB = ".github";
+
+type Annotation = Data<"GET /repos/{owner}/{repo}/check-runs/{check_run_id}/annotations">[number];
 
 export interface Diagnosis {
   check: Check;
@@ -84,8 +89,13 @@ async function examine(session: Session, slug: Slug, diagnosis: Diagnosis): Prom
   }
   // A timeout or a lost runner is told only in an annotation.
   const isExplained = check.state === "failure" && diagnosis.report?.steps.some(({ failed }) => failed);
-  if (!isExplained && check.checkRunId !== undefined)
-    notes.push(...(await annotationsOf(session, slug, check.checkRunId)));
+  // The runner logs `::error file=…::message` without its place, which is then only in the annotation.
+  const isPlaced = diagnosis.report?.steps.some(({ failures }) => failures.some(({ file }) => file !== null));
+  if ((isExplained && isPlaced) || check.checkRunId === undefined) return;
+  const annotations = await annotationsOf(session, slug, check.checkRunId);
+  const isPlacedFailure = ({ path, annotation_level }: Annotation) =>
+    path !== WHOLE_JOB && annotation_level === "failure";
+  notes.push(...(isExplained ? annotations.filter(isPlacedFailure) : annotations).map(describeAnnotation));
 }
 
 function reportOf(path: string): Promise<LogReport> {
@@ -120,14 +130,15 @@ function failedSteps(job: Job | undefined): string[] {
   return (job?.steps ?? []).filter((step) => isRed(stateOf(step))).map(({ name }) => oneLine(name));
 }
 
-async function annotationsOf({ github }: Session, slug: Slug, id: number): Promise<string[]> {
+async function annotationsOf({ github }: Session, slug: Slug, id: number): Promise<Annotation[]> {
   const route = "GET /repos/{owner}/{repo}/check-runs/{check_run_id}/annotations";
   const all = (await github.list(route, { ...slug, check_run_id: id }, (page) => page).catch(ignoring(403, 404))) ?? [];
   const failures = all.filter(({ annotation_level }) => annotation_level === "failure");
-  return (failures.length > 0 ? failures : all).map(({ path, start_line, title, message, annotation_level }) => {
-    // What the runner says of the job as a whole is filed under this folder.
-    const place = path !== ".github" && `${oneLine(path)}:${start_line}`;
-    const text = clip(listed([title, message], ": "), MOST_ANNOTATION_LENGTH);
-    return `${listed([`[${annotation_level ?? "notice"}]`, place], " ")}\n${quoteText(text)}`;
-  });
+  return failures.length > 0 ? failures : all;
+}
+
+function describeAnnotation({ path, start_line, title, message, annotation_level }: Annotation): string {
+  const place = path !== WHOLE_JOB && `${oneLine(path)}:${start_line}`;
+  const text = clip(listed([title, message], ": "), MOST_ANNOTATION_LENGTH);
+  return `${listed([`[${annotation_level ?? "notice"}]`, place], " ")}\n${quoteText(text)}`;
 }
