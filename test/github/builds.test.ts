@@ -28,11 +28,21 @@ describe("github_get_build_status", () => {
   });
 
   test("tells no checks from pending ones, and from a run that waits for approval", async () => {
-    expect(await text("get_build_status")).toContain("Checks: none reported for this commit.");
+    expect(await text("get_build_status")).toMatch(/Checks: none reported for this commit\..*with conflicts/s);
     const run = addRun("CI", { status: "queued", conclusion: null });
     expect(await text("get_build_status")).toContain("Checks: PENDING (1 pending).");
     Object.assign(run.rest, { status: "completed", conclusion: "action_required" });
     expect(await text("get_build_status")).toMatch(/Checks: BLOCKED.*A person must act/s);
+  });
+
+  test("a deployment that waits for approval is blocked, and is not waited for", async () => {
+    const run = addRun();
+    run.addJob("unit", "success");
+    run.addJob("deploy", null).rest.status = "waiting";
+    run.rest.status = "waiting";
+    const answer = await text("get_build_status", { wait_seconds: 40 });
+    expect(answer).toMatch(/Checks: BLOCKED \(1 blocked, 1 passed\).*A person must act.*waiting: CI \/ deploy/s);
+    expect(hub.seen(/check-runs/)).toHaveLength(1);
   });
 
   test("a run that was replaced by a later one does not count", async () => {

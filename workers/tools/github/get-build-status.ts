@@ -27,6 +27,8 @@ export const getBuildStatus = githubTool<"github_get_build_status">(async (args,
       checks.some(({ outcome }) => outcome === "blocked") && "A person must act on GitHub, such as by approving a run.",
       checks.some(isPending) && `Not finished. To wait, call ${seconds > 0 ? "again " : ""}with "wait_seconds".`,
       checks.length === 0 && "Nothing is queued or running. After a push, checks can take some seconds to appear.",
+      checks.length === 0 &&
+        "A pull request with conflicts starts no pull_request workflow; github_get_pr tells if it has any.",
       checks.some(remarkOf) && QUOTE_NOTICE,
     ],
     body: listed(

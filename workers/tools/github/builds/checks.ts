@@ -84,6 +84,8 @@ export async function readChecksOfRun(session: Session, slug: Slug, run: Run): P
 }
 
 export function stateOf({ status, conclusion }: Pick<Run, "status" | "conclusion">): Pick<Check, "outcome" | "state"> {
+  // It is held by an environment's rules, which nearly always ask for an approval. Waiting for it would not end.
+  if (status === "waiting") return { outcome: "blocked", state: "waiting" };
   if (status !== "completed") return { outcome: "pending", state: words(status ?? "queued") };
   return { outcome: CONCLUSIONS[conclusion ?? "neutral"] ?? "failed", state: words(conclusion ?? "completed") };
 }
@@ -108,8 +110,8 @@ async function readJobs({ github }: Session, slug: Slug, run: Run): Promise<Chec
 function withRunItself(run: Run, jobs: Check[]): Check[] {
   const state = stateOf(run);
   const isTold =
-    state.outcome === "pending"
-      ? jobs.some(({ outcome }) => outcome === "pending")
+    run.status !== "completed"
+      ? jobs.some(({ outcome }) => outcome === "pending" || outcome === "blocked")
       : jobs.length > 0 && (state.outcome !== "failed" || jobs.some(isRed));
   if (isTold) return jobs;
   return [...jobs, { ...state, name: oneLine(run.name ?? run.path), runId: Number(run.id), url: run.html_url }];
