@@ -119,7 +119,7 @@ describe("github_reply", () => {
     await Promise.all([args, args, inConversation, args, inConversation].map((each) => text("reply", each)));
     expect(hub.seen(REPLIES)).toHaveLength(2);
     const later = scene.pull.addToThread(thread, "ana", "And this?");
-    expect(await text("reply", args)).toContain("Not posted again");
+    expect(await text("reply", args)).toMatch(new RegExp(`Not posted again.*\\n.*give the id ${idOf("t", later)}`));
     expect(await text("reply", { ...args, comment_id: idOf("t", later) })).toContain("Replied");
   });
 
@@ -182,6 +182,12 @@ describe("github_reply", () => {
   test("a refused reply says what the token lacks", async () => {
     hub.intercept(REPLIES, refuse(403, "Resource not accessible by personal access token"));
     expect(await error("reply", question().args)).toMatch(/"Pull requests: write".*Nothing was posted\.$/);
+  });
+
+  test("a reply that the owner's draft review holds up says so", async () => {
+    const errors = [{ code: "custom", message: "user_id can only have one pending review per pull request" }];
+    hub.intercept(REPLIES, () => ({ status: 422, body: { message: "Validation Failed", errors } }));
+    expect(await error("reply", question().args)).toContain("must submit or discard it first. Nothing was posted.");
   });
 
   test.each([

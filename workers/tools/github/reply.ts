@@ -1,5 +1,6 @@
 import { Failure } from "../../../src/system/failure.js";
-import { parseId } from "./comments/ids.js";
+import { idOf, parseId } from "./comments/ids.js";
+import { markerOf } from "./comments/marker.js";
 import { type Posted, postOnce } from "./comments/post-once.js";
 import { placeOf } from "./comments/wording.js";
 import { labelOf } from "./find/pull-request.js";
@@ -22,8 +23,15 @@ export const reply = githubTool<"github_reply">(async ({ comment_id, body, resol
   const place = target.thread ? `in the thread on ${placeOf(target.thread)}` : "in the conversation";
   const posted = `${OUTCOMES[how]}, ${place}: ${url}`;
   const resolution = resolve ? `\n${await resolveThread(session, target, posted)}` : "";
-  return { top: [labelOf(target.pull)], body: posted + resolution };
+  return { top: [labelOf(target.pull)], body: posted + resolution + (how === "found" ? laterComment(target) : "") };
 });
+
+/** Otherwise the thread would stay unanswered, however often the same call was made. */
+function laterComment({ pull, thread }: Posted["target"]): string {
+  const last = thread?.comments.at(-1);
+  if (!last || markerOf(last)) return "";
+  return `\nThe thread has gone on since. To answer its last comment, give the id ${idOf(pull.number, "t", last)}.`;
+}
 
 function checkBody(body: string, token: string): void {
   if (body.trim() === "") throw new Failure('"body" is empty. Write the reply in it.');

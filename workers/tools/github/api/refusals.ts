@@ -43,6 +43,12 @@ export function refusalOf({ site, token }: Access, request: ApiRequest, response
   if (status === 403 && headers.has("x-github-sso")) {
     return new Refused(status, `${said} Authorise ${theToken} for the organisation's single sign-on, in its settings.`);
   }
+  if (status === 422 && /one pending review/.test(message)) {
+    return new Refused(
+      status,
+      `${said} The token's owner has a draft review here, and must submit or discard it first.`,
+    );
+  }
   if (status !== 403 || !/not accessible|permission|rights|scope|forbidden|^$/i.test(message)) {
     return new Refused(status, said);
   }
