@@ -38,6 +38,11 @@ describe("github_get_pr_comments", () => {
     expect(all).not.toContain("a draft");
   });
 
+  test("says when the pull request is no longer open", async () => {
+    scene.pull.fields.state = "MERGED";
+    expect(await text("get_pr_comments")).toContain("acme/shop#42 (no longer open), unanswered");
+  });
+
   test("reads 250 of each kind over several pages, and shows each once", async () => {
     const numbers = Array.from({ length: 250 }, (_, index) => index);
     for (const n of numbers) {

@@ -52,7 +52,7 @@ export const getPrComments = githubTool<"github_get_pr_comments">(async ({ pr, f
   const others = entries.length - shown.length;
   return {
     top: [
-      `${labelOf(pull)}, ${filter}: ${counts.join(", ")}.${others > 0 ? ` Filter "all" shows ${others} more.` : ""}`,
+      `${labelOf(pull)}${pull.isOpen ? "" : " (no longer open)"}, ${filter}: ${counts.join(", ")}.${others > 0 ? ` Filter "all" shows ${others} more.` : ""}`,
       drift,
       shown.length > 0 && `${QUOTE_NOTICE} Answer with github_reply and an [id].`,
     ],
