@@ -95,7 +95,7 @@ describe("github_get_build_failures", () => {
     expect(answer).toContain("[build] tsc packages/cart/src/total.ts:14 (log line 5)");
     expect(answer.match(/\[test\] pytest \S*test_rounding at tests\/test_total.py:8/g)).toHaveLength(1);
     expect(answer).toMatch(/Fails the same way: CI \/ unit \(3.12\).*unit \(3.13\)/);
-    expect(answer).toContain("cancelled: CI / unit (3.14)");
+    expect(answer).toMatch(/cancelled: CI \/ unit \(3.14\).*\nNot read here; github_get_job_log/);
     expect(hub.seen(/download/)).toHaveLength(4);
 
     const onlyBuild = await text("get_build_failures", { run_id: run.rest.id, kind: "build" });

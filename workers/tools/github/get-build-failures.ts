@@ -61,7 +61,7 @@ function describeOthers(diagnoses: Diagnosis[]): string[] {
   const stories = new Map<string, string[]>();
   for (const { check, report, notes } of diagnoses) {
     if (report?.steps.length && notes.length === 0) continue;
-    const unread = report ? "Its log shows no failure." : "Not read here.";
+    const unread = report ? "Its log shows no failure." : "Not read here; github_get_job_log takes each job_id.";
     const story = notes.join("\n") || (check.jobId === undefined ? "It gives no details." : unread);
     stories.set(story, [...(stories.get(story) ?? []), describeCheck(check)]);
   }
