@@ -22,7 +22,9 @@ export async function findGateway(locations: Locations): Promise<RunningGateway>
     return !run || run.url !== undefined;
   }, STARTING_MS);
   if (!run)
-    throw new Failure(`No gateway is running on the state directory ${stateDir}. Start one with "repomux serve" or "repomux service start".`);
+    throw new Failure(
+      `No gateway is running on the state directory ${stateDir}. Start one with "repomux serve" or "repomux service start".`,
+    );
   if (!run.url)
     throw new Failure(`The gateway (pid ${run.pid}) is still starting. "repomux logs" shows how far it is.`);
   return { ...run, url: run.url, token: await findToken(locations) };

@@ -149,6 +149,10 @@ describe("stdio", () => {
     await expect.poll(() => gateway.log()).toMatch(/not JSON-RPC: Listening![\s\S]*not JSON-RPC: {broken/);
   });
 
+  test("Unicode's line separators reach a server that would end a line at them", async () => {
+    expect(await client.text("probe__echo", { text: "a\u2028b\u2029c" })).toBe("a\u2028b\u2029c");
+  });
+
   test("text without a newline does not swallow the answer after it", async () => {
     expect(await client.text("probe__print", { stdout: "Working {50%}...\r" })).toBe("printed");
     await expect.poll(() => gateway.log()).toContain("not JSON-RPC: Working {50%}...");

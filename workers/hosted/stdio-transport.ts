@@ -64,7 +64,7 @@ export class StdioTransport implements Transport {
   }
 
   send(message: Message): void {
-    if (!this.isEnding) this.stdin?.write(`${JSON.stringify(message)}\n`);
+    if (!this.isEnding) this.stdin?.write(toLine(message));
     else if (message.method && message.id !== undefined)
       this.events.onUnanswered(message.id, new NotDelivered("has stopped"));
   }
@@ -135,6 +135,11 @@ async function endGently(child: ChildProcessWithoutNullStreams, pid: number, exi
   child.stdin.end();
   await settlesWithin(AFTER_EOF_MS, exit);
   if (signalGroup(pid, "SIGTERM")) await pollUntil(() => !signalGroup(pid, 0), AFTER_SIGTERM_MS);
+}
+
+/** Some line readers, Node 24's among them, also end a line at these two characters, which JSON leaves unescaped. */
+function toLine(message: Message): string {
+  return `${JSON.stringify(message).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029")}\n`;
 }
 
 function explainSpawnError({ command, cwd, env }: StdioLaunch, error: unknown): string {
