@@ -6,14 +6,18 @@ export const REPO_WITH_PINNED_PORT = "delta";
 /** Stands for the worker of the shared servers where a repository is expected. */
 export const SHARED = "shared";
 
+/**
+ * `callSeconds` is its `timeouts.call`. One is shorter than a long suspension, which must not use it up.
+ * The others ask questions, and the time that a starved client takes to answer counts against them.
+ */
 export const SERVERS = {
-  stubborn: { era: "legacy", scope: "checkout", isStubborn: true },
-  polite: { era: "modern", scope: "checkout" },
-  common: { era: "modern", scope: "shared" },
+  stubborn: { era: "legacy", scope: "checkout", isStubborn: true, callSeconds: 15 },
+  polite: { era: "modern", scope: "checkout", callSeconds: 25 },
+  common: { era: "modern", scope: "shared", callSeconds: 25 },
 };
 
 /** In seconds. No call takes more than 1.5, so every call is shorter than the drain. */
-export const TIMEOUTS = { drain: 20, stalledWrite: 10, serverCall: 15 };
+export const TIMEOUTS = { drain: 20, stalledWrite: 10 };
 
 /** The gateway writes a comment to each stream this often. */
 export const KEEPALIVE_MS = 15_000;

@@ -21,7 +21,7 @@ export function plan(seed, minutes) {
     const first = [...random.shuffle(masterRounds(random.chance(0.5))), ...slowRounds(2000, 3000)];
     return [...first, AUDIT, storm(random, true), AUDIT];
   }
-  // These outlast the heartbeats' 20 s, and the servers' deadline for a call.
+  // These outlast the heartbeats' 20 s, and the shortest deadline for a call.
   const deck = (isFirst) => [storm(random, isFirst), ...slowRounds(22_000, 32_000)];
   const decks = Math.max(2, Math.round(minutes / MINUTES_PER_DECK));
   const early = Math.max(1, Math.floor(decks * 0.4));

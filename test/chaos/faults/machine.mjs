@@ -7,6 +7,7 @@ import { settle } from "../judge/processes.mjs";
 const BURNERS_PER_CPU = 10;
 /** Time for the timers that fell due meanwhile, and for a heartbeat, to do their harm. */
 const AFTERMATH_MS = 2500;
+const CALLING_ON_MS = 3000;
 
 export function starve(rig, fault) {
   // Each ends by itself, and has its own session, since Linux may share the CPUs out by session.
@@ -25,8 +26,12 @@ export function starve(rig, fault) {
 export function suspend(rig, fault) {
   return restartsNothing(rig, fault, async () => {
     rig.tree.signalAll("SIGSTOP");
-    await sleep(fault.ms);
+    // A laptop suspends its clients too. Left calling, they would queue up hundreds of connections.
+    await sleep(Math.min(fault.ms, CALLING_ON_MS));
+    await rig.pauseClients(true);
+    await sleep(Math.max(0, fault.ms - CALLING_ON_MS));
     rig.tree.signalAll("SIGCONT");
+    await rig.pauseClients(false);
   });
 }
 

@@ -1,6 +1,6 @@
 // Which failed calls each fault accounts for. A fault that is not listed here accounts for none.
 // `run` is the call's line in the ledger, if it reached a server.
-import { TIMEOUTS } from "../layout.mjs";
+import { SERVERS } from "../layout.mjs";
 
 const SAYS_WHETHER_IT_RAN = /Nothing was run\.|The outcome of this call is unknown/;
 
@@ -33,7 +33,7 @@ function wasIn({ repo, server, pid }, call, run) {
 /** A call that a frozen worker never read goes on to the next one, with what is left of its time. */
 function lostItsTimeTo(fault, call) {
   const heldMs = Math.min(fault.until, call.until) - Math.max(fault.from, call.from);
-  return call.repo === fault.repo && heldMs > (TIMEOUTS.serverCall * 1000) / 2;
+  return call.repo === fault.repo && heldMs > (SERVERS[call.server].callSeconds * 1000) / 2;
 }
 
 function isClear({ outcome, error }, cause = /./) {

@@ -55,10 +55,10 @@ export class Site {
   }
 
   serverEntry(name) {
-    const { scope, ...behaviour } = SERVERS[name];
+    const { scope, callSeconds, ...behaviour } = SERVERS[name];
     const settings = JSON.stringify({ name, ledger: this.ledger, ...behaviour });
     const args = [program("ledger-server.mjs"), this.mark, settings];
-    return { command: process.execPath, args, scope, timeouts: { call: TIMEOUTS.serverCall } };
+    return { command: process.execPath, args, scope, timeouts: { call: callSeconds } };
   }
 
   saveConfig(damage = (text) => text) {
