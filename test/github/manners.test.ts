@@ -55,7 +55,8 @@ describe("requests", () => {
     expect(await text("get_pr")).toContain("acme/shop#42");
   });
 
-  test("a link to another host does not take the token there", async () => {
+  test("a link to another host does not take the token there, and is followed from a 304 too", async () => {
+    await text("get_build_status");
     const link = `<${hub.storageOrigin}/elsewhere?page=2>; rel="next"`;
     hub.intercept(/check-runs/, async (proceed) => ({ ...(await proceed()), headers: { link } }));
     await text("get_build_status");

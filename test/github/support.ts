@@ -60,8 +60,10 @@ export function shop(configure = async (_scene) => ({})) {
     scene.pull = scene.repo.addPull(42, "cents", scene.sha);
   });
 
+  // Two tests within one second would otherwise make the same commit, and share the worker's cached reads.
+  let commits = 0;
   scene.commit = () => {
-    git("commit", "--allow-empty", "--message", "Round totals");
+    git("commit", "--allow-empty", "--message", "Round totals", "--message", `Attempt ${++commits}`);
     return git("rev-parse", "HEAD");
   };
 

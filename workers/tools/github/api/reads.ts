@@ -1,4 +1,5 @@
 // Reads cost as little quota as they can: identical ones in flight are sent once, and known answers are revalidated.
+import { Headers } from "undici";
 import { digest } from "../../../../src/system/credentials.js";
 import { type ApiRequest, type ApiResponse, exchange } from "./exchange.js";
 
@@ -28,9 +29,18 @@ export function stopSharingReads(): void {
 async function revalidate(key: string, request: ApiRequest): Promise<ApiResponse> {
   const known = kept.get(key);
   const fresh = await exchange(request, known?.headers.get("etag") ?? undefined);
-  const response = known && fresh.status === 304 ? known : fresh;
+  const response = known && fresh.status === 304 ? withLinkOf(fresh, known) : fresh;
   if (request.method === "GET" && response.status === 200 && response.headers.has("etag")) keep(key, response);
   return response;
+}
+
+/** A page can be unchanged and yet have gained a next one. */
+function withLinkOf(fresh: ApiResponse, known: ApiResponse): ApiResponse {
+  const link = fresh.headers.get("link");
+  if (link === null) return known;
+  const headers = new Headers([...known.headers]);
+  headers.set("link", link);
+  return { ...known, headers };
 }
 
 function keep(key: string, response: ApiResponse): void {
