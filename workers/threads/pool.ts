@@ -1,6 +1,8 @@
 import { availableParallelism } from "node:os";
 import type { Piscina } from "piscina";
 
+import { log } from "../master.js";
+
 type Options = ConstructorParameters<typeof Piscina>[0];
 
 /**
@@ -21,14 +23,17 @@ export const runInStandbyThread = poolOf({
   maxThreads: 1,
   idleTimeout: 5 * 60_000,
   resourceLimits: { maxYoungGenerationSizeMb: 4 },
-  // A thread that waits on atomics collects no garbage meanwhile.
-  atomics: "disabled",
 });
 
 function poolOf(options: Options) {
   let pool: Promise<Piscina> | undefined;
   return async <Result>(file: URL, name: string, input: unknown, signal?: AbortSignal): Promise<Result> => {
-    pool ??= import("piscina").then(({ Piscina }) => new Piscina({ minThreads: 0, ...options }));
+    pool ??= import("piscina").then(({ Piscina }) =>
+      // With atomics, a waiting thread collects no garbage, and piscina can lose its idle timer, so that it never ends.
+      new Piscina({ minThreads: 0, atomics: "disabled", ...options }).on("error", (error) =>
+        log("warn", `An idle thread failed: ${error}`),
+      ),
+    );
     return (await pool).run(input, { filename: file.href, name, signal });
   };
 }
