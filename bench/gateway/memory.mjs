@@ -11,7 +11,12 @@ const UNREAD_RESULTS = 40;
 /** The default `timeouts.stalledWrite`, and time for the memory to return. */
 const UNREAD_MS = 120_000 + 40_000;
 
-const total = (launched) => launched.processes().reduce((sum, { megabytes }) => sum + megabytes, 0);
+/** Without the echo server, which is the same behind every subject and the last in its tree. */
+const total = (launched) =>
+  launched
+    .processes()
+    .slice(0, -1)
+    .reduce((sum, { megabytes }) => sum + megabytes, 0);
 
 /** Memory does not depend on what else runs, so these go side by side. supergateway is left out: it starts a server per client. */
 export async function measureMemory(home, report) {
