@@ -11,6 +11,7 @@ import { type Exchange, exchange, type Headers } from "./http.js";
 /** One run of the gateway. The next may have another port and token. */
 export interface Gateway {
   since: string;
+  pid: number;
   url: string;
   token: string;
   isStopping: boolean;
@@ -28,7 +29,7 @@ const HOLD_MS = 50_000;
 const FIRST_HOLD_MS = 20_000;
 const RETRY_MS = 200;
 const REOPEN_MS = 500;
-/** The run record is read again after this, so that the token never goes to a port that has changed hands. */
+/** The run record is read again after this, or once its process has gone: its port may have changed hands. */
 const TRUSTED_MS = 1000;
 const HEALTH_MS = 5000;
 
@@ -108,20 +109,30 @@ export class GatewayLink {
   private find(): Promise<Gateway | undefined> {
     const now = performance.now();
     const freshMs = this.isAway || this.latest?.isStopping ? RETRY_MS : TRUSTED_MS;
-    if (!this.lookup || now - this.lookup.at > freshMs) this.lookup = { at: now, found: this.lookUp() };
+    const hasJustDied = !this.isAway && this.latest && !exists(this.latest.pid);
+    if (!this.lookup || hasJustDied || now - this.lookup.at > freshMs) this.lookup = { at: now, found: this.lookUp() };
     return this.lookup.found;
   }
 
   private async lookUp(): Promise<Gateway | undefined> {
-    const { since, url } = findRunningGateway(this.locations.stateDir) ?? {};
+    const { since, url, pid } = findRunningGateway(this.locations.stateDir) ?? {};
     if (this.isAway !== !url)
       this.note(url ? `The gateway is at ${url}.` : `Waiting for a gateway on ${this.locations.stateDir}...`);
     this.isAway = !url;
-    if (!since || !url) return undefined;
+    if (!since || !url || !pid) return undefined;
     if (this.latest?.since === since) return this.latest;
     const token = await findToken(this.locations);
     // Another lookup may have come first, and a run must be one object.
-    if (this.latest?.since !== since) this.latest = { since, url, token, isStopping: false };
+    if (this.latest?.since !== since) this.latest = { since, pid, url, token, isStopping: false };
     return this.latest;
+  }
+}
+
+/** Cheap enough for every message, which a look at the run record is not. */
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
   }
 }

@@ -91,6 +91,18 @@ describe.each(ERAS)("a %s client", (era) => {
   });
 });
 
+test("does not call the port of a gateway that has just died, which may be another program's now", async () => {
+  const box = sandbox();
+  const first = await serve(box);
+  const client = await sdkOnRelay(box, "modern");
+  await client.text("p__echo", { text: "warm" });
+  await first.stop("SIGKILL");
+  box.defer((await holdPort(first.port)).release);
+  const call = client.text("p__echo", { text: "back" });
+  await box.serve();
+  expect(await call).toBe("back");
+});
+
 test("holds the handshake for a gateway that starts later, and drops a held call that is cancelled", async () => {
   const box = sandbox();
   const [relay, withdrawn] = [rawRelay(box), gate(box)];

@@ -22,9 +22,14 @@ export function isAlive(pid) {
 
 /** Holds a loopback port until `release`. */
 export async function holdPort(port = 0) {
-  const server = createServer();
+  const sockets = [];
+  const server = createServer((socket) => sockets.push(socket.on("error", () => {})));
   await once(server.listen(port, "127.0.0.1"), "listening");
-  return { port: server.address().port, release: () => new Promise((resolve) => server.close(resolve)) };
+  const release = () => {
+    for (const socket of sockets) socket.destroy();
+    return new Promise((resolve) => server.close(resolve));
+  };
+  return { port: server.address().port, release };
 }
 
 /** From below the ephemeral range, where no other test's connection can take it before it is used. */
