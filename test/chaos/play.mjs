@@ -4,10 +4,11 @@ import { stop } from "./faults/master.mjs";
 import { audit } from "./judge/audit.mjs";
 import { settle } from "./judge/processes.mjs";
 import { AUDIT } from "./plan.mjs";
+import { TIMEOUT_WHEN_FREEZING_MS } from "./rig/crowd.mjs";
 import { poll } from "./time.mjs";
 
-/** Longer than the clients' own timeout, which is what ends some calls after the master was killed. */
-const LAST_CALLS_MS = 75_000;
+/** Longer than the longest of the clients' own timeouts, which is what ends some calls after the master was killed. */
+const LAST_CALLS_MS = TIMEOUT_WHEN_FREEZING_MS + 15_000;
 
 /** Plays the rounds, and then stops the gateway. Rejects at the first thing that it does not get over. */
 export async function play(rig, rounds) {

@@ -6,7 +6,7 @@ import { program } from "./site.mjs";
 /** The SDKs' default. */
 const TIMEOUT_MS = 60_000;
 /** A client's timers run on while it is frozen, and would blame the gateway. */
-const TIMEOUT_WHEN_FREEZING_MS = 150_000;
+export const TIMEOUT_WHEN_FREEZING_MS = 150_000;
 
 /** One process of clients. What they report goes to the journal. */
 export class Crowd {
