@@ -139,7 +139,8 @@ test("a build's threads end, but for one that is ready for the next edit", async
     process.on("worker", (thread) => note("+") ?? thread.on("exit", () => note("-")));`,
   );
   const count = (sign) => readFileSync(log, "utf8").split(sign).length - 1;
-  const path = box.repo("app", Object.fromEntries(times(40, (n) => [`m${n}.py`, `def old${n}(): pass\n`])));
+  const files = times(40, (n) => [`m${n}.py`, `def old${n}(): pass\n`]);
+  const path = box.repo("app", Object.fromEntries(files));
   const env = { NODE_OPTIONS: `--require ${JSON.stringify(spy)}` };
   const client = await (await box.serve({ repositories: { app: { path, env } } })).connect("modern");
   await until(async () => (await client.text("code_symbols", { query: "old" })).includes("40 by prefix)."));
@@ -147,6 +148,8 @@ test("a build's threads end, but for one that is ready for the next edit", async
   expect(started).toBeGreaterThan(1);
   await until(() => count("-") >= started - 1);
 
+  // As a formatter does, this also saves the files that it leaves as they were.
+  for (const [file, content] of files) box.write(`app/${file}`, content);
   for (const n of [1, 2, 3]) box.write(`app/m${n}.py`, `def edited(number${n}): pass\n`);
   expect(await client.text("code_symbols", { query: "edited" })).toContain("3 exact");
   expect([count("+"), count("-")]).toEqual([started, started - 1]);

@@ -32,7 +32,7 @@ const TASKS = new URL("../../threads/symbols/tasks.js", import.meta.url);
 /** File systems keep time in steps of up to 2 s, and a second change within one step may leave the stamp as it was. */
 const COARSEST_CLOCK_MS = 2000;
 const FORGET_AFTER_MS = 10 * 60_000;
-/** Up to these, what is to be read is an edit, or the end of a build, and goes to the thread that stays. */
+/** Up to these, what is to be parsed may be only an edit, and goes to the thread that stays. */
 const MOST_STANDBY_FILES = 16;
 const MOST_STANDBY_CHARACTERS = 200_000;
 
@@ -40,6 +40,8 @@ const MOST_STANDBY_CHARACTERS = 200_000;
 const reading = new Limiter(2 * Math.min(availableParallelism(), 4));
 const indexes = new Map<string, SymbolIndex>();
 let unread = 0;
+/** Since `unread` was last 0. Files that turn out to be unchanged, or are in the cache, do not count. */
+let parsedInBatch = 0;
 let sharedCache: SymbolCache | undefined;
 
 export function indexOf({ checkout, stateDir }: ToolContext): SymbolIndex {
@@ -109,7 +111,7 @@ class SymbolIndex {
       done: turn
         .then(() => this.fill(entry, language))
         .finally(() => {
-          unread--;
+          if (--unread === 0) parsedInBatch = 0;
           reading.leave();
         }),
     };
@@ -134,7 +136,9 @@ class SymbolIndex {
 }
 
 async function parse(language: Language, text: string): Promise<Definition[] | undefined> {
-  const run = unread <= MOST_STANDBY_FILES && text.length <= MOST_STANDBY_CHARACTERS ? runInStandbyThread : runInThread;
+  if (unread > 0) parsedInBatch++;
+  const isSmall = parsedInBatch <= MOST_STANDBY_FILES && text.length <= MOST_STANDBY_CHARACTERS;
+  const run = isSmall ? runInStandbyThread : runInThread;
   try {
     return await run(TASKS, "extract", { language, text });
   } catch (error) {
