@@ -114,20 +114,26 @@ describe("the cache", () => {
 
 test("while the index builds, answers say how far it is and git_status is served", async () => {
   const box = sandbox();
-  const source = (file) => times(500, (n) => `def f${file}_${n}(a, b): return [a + b for a in b]\n`).join("");
-  const repo = box.repo("big", Object.fromEntries(times(200, (file) => [`m${file}.py`, source(file)])));
+  const hold = box.write(
+    "hold.cjs",
+    `const isHeld = () => require("node:worker_threads").threadId > 1 && !require("node:fs").existsSync(__dirname + "/go");
+    while (isHeld()) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);`,
+  );
+  const path = box.repo("big", Object.fromEntries(times(40, (n) => [`m${n}.py`, `def f${n}(): pass\n`])));
+  // Every thread but the first waits for the test.
+  const env = { NODE_OPTIONS: `--require ${JSON.stringify(hold)}` };
   // A call waits for the index for a part of its time, here 0.3 s. On a busy machine some calls run out of time.
-  const gateway = await box.serve({ timeouts: { call: 1 }, repositories: { big: repo } });
+  const gateway = await box.serve({ timeouts: { call: 1 }, repositories: { big: { path, env } } });
   const client = await gateway.connect("modern");
   const ask = (tool, args, pattern) => until(async () => pattern.exec(textOf(await client.call(tool, args))));
-  const progress = () =>
-    ask("code_symbols", { query: "f99_500" }, /still building: (\d+) of 200 files|1 exact.*\)\.\n/);
 
-  expect(Number((await progress())[1])).toBeLessThan(200);
+  const [, done] = await ask("code_symbols", { query: "f" }, /still building: ([1-9]\d*) of 40 files/);
   await ask("git_status", {}, /working tree is clean/);
-  expect(entriesOf(box).length).toBeLessThan(200);
-  await until(() => entriesOf(box).length === 200);
-  expect((await progress())[1]).toBeUndefined();
+  expect(entriesOf(box).length).toSatisfy((count) => count >= Number(done) && count < 40);
+
+  box.write("go", "");
+  await until(() => entriesOf(box).length === 40);
+  expect((await ask("code_symbols", { query: "f" }, /40 by prefix/)).input).not.toContain("still building");
 });
 
 test("a build's threads end, but for one that is ready for the next edit", async () => {
