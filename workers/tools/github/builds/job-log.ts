@@ -38,6 +38,8 @@ export async function fetchLog({ github, call, context, project }: Session, slug
 }
 
 async function saveLog(url: string, path: string): Promise<void> {
+  // Another call may have downloaded all of it while this one asked for the address.
+  if (await isCached(path)) return;
   const stop = new AbortController();
   const giveUp = () => stop.abort(new DOMException("", "TimeoutError"));
   const timers = [setTimeout(giveUp, LONGEST_DOWNLOAD_MS), setTimeout(giveUp, LONGEST_SILENCE_MS)] as const;
