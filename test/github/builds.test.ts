@@ -1,11 +1,15 @@
 import { once } from "node:events";
-import { existsSync, readdirSync, truncateSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, truncateSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { fileURLToPath } from "node:url";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { until } from "../support/processes.js";
 import { jobLog, refuse, shop, TEST_FAILURE, TOKEN, TYPE_ERROR } from "./support.js";
 
-const scene = shop();
+const scene = shop(async ({ box, github }) => {
+  const NODE_OPTIONS = `--require ${JSON.stringify(fileURLToPath(new URL("hold-log.cjs", import.meta.url)))}`;
+  return { repositories: { shop: { path: box.path("shop"), github, env: { NODE_OPTIONS } } } };
+});
 const { hub, box, text, error } = scene;
 const addRun = (name = "CI", fields = {}) => scene.repo.addRun(scene.sha, name, fields);
 const cacheFolder = () => join(box.stateDir, "cache/job-logs-1");
@@ -54,22 +58,27 @@ describe("github_get_build_status", () => {
 
   test("waits for checks to appear and to finish, with progress", async () => {
     const messages = [];
-    let run;
-    const onprogress = ({ message }) => {
-      messages.push(message);
-      if (run) return run.conclude(run.jobs[0], "success");
-      run = addRun();
-      run.addJob("unit", null);
+    const onprogress = ({ message }) => messages.push(message);
+    const changes = [() => addRun().addJob("unit", null), (run) => run.conclude(run.jobs[0], "success")];
+    // A look is three reads. The build moves on between looks, once the last one has been reported.
+    let reads = 0;
+    const moveOn = async (proceed) => {
+      const look = Math.floor(reads++ / 3);
+      await until(() => messages.length >= look);
+      if (changes.length > 2 - look) changes.shift()(scene.repo.runs[0]);
+      return proceed();
     };
+    hub.intercept(/check-runs|\/status|actions\/runs/, moveOn, 9);
     expect(await text("get_build_status", { wait_seconds: 600 }, { onprogress })).toContain("Checks: PASSING");
-    expect([...new Set(messages)]).toEqual(["Checks: none reported for this commit.", "Checks: PENDING (1 pending)."]);
+    expect(messages).toEqual(["Checks: none reported for this commit.", "Checks: PENDING (1 pending)."]);
   });
 
   test("a wait that runs out, or is cut short, still gives the last state", async () => {
     addRun().addJob("unit", null);
     expect(await text("get_build_status", { wait_seconds: 1 })).toMatch(/PENDING.*\nNot finished. To wait, call again/);
-    const onprogress = () => hub.intercept(/check-runs/, refuse(503, "Unavailable"), 3);
-    expect(await text("get_build_status", { wait_seconds: 40 }, { onprogress })).toMatch(/PENDING.*ended early.*503/s);
+    hub.intercept(/check-runs/, (proceed) => proceed());
+    hub.intercept(/check-runs/, refuse(503, "Unavailable"), 3);
+    expect(await text("get_build_status", { wait_seconds: 40 })).toMatch(/PENDING.*ended early.*503/s);
   });
 
   test("a token that may not read check runs still sees the jobs, and is told what it misses", async () => {
@@ -158,20 +167,15 @@ describe("github_get_build_failures", () => {
     expect(names.filter((name) => !pages.join().includes(`'${name}'`))).toEqual([]);
   });
 
-  test("the worker answers other calls while it extracts a large log", async () => {
-    const line = "2026-03-02T09:30:00.0000000Z src/total.ts(1,1): warning: this line is read, and takes some time\n";
-    const log = Buffer.concat([Buffer.alloc(line.length * 600_000, line), Buffer.from(TYPE_ERROR.slice(1))]);
-    const { id } = addRun().addJob("types", "failure", log).rest;
-    let isExtracted = false;
-    const failures = text("get_build_failures").finally(() => {
-      isExtracted = true;
-    });
-    await until(
-      () => existsSync(cacheFolder()) && readdirSync(cacheFolder()).some((name) => name.endsWith(`-${id}.log`)),
-    );
-    // The log is on disk, so all that is left of that call is to extract it.
-    for (let calls = 0; calls < 3; calls++) await scene.client.text("git_log");
-    expect(isExtracted).toBe(false);
+  test("the worker answers other calls while it extracts a log", async () => {
+    addRun().addJob("types", "failure", TYPE_ERROR);
+    const hold = box.write("hold-log", "");
+    const release = () => rmSync(hold, { force: true });
+    onTestFinished(release);
+    const failures = text("get_build_failures");
+    await until(() => existsSync(`${hold}.reached`));
+    expect(await scene.client.text("git_log")).toContain("Round totals");
+    release();
     expect(await failures).toContain("TS2322");
   });
 });
@@ -195,6 +199,15 @@ describe("github_get_job_log", () => {
     const pages = await scene.pages("get_job_log", { ...job, grep: "compiling" });
     expect(new Set(pages.join("\n").match(/^\d+: compiling/gm)).size).toBe(2000);
     expect(hub.seen(/download/).map(({ token }) => token)).toEqual([undefined]);
+  });
+
+  test("a log that reaches the cache while its address is asked for is not downloaded again", async () => {
+    const job = addLog("text\n");
+    await text("get_job_log", job);
+    const path = join(cacheFolder(), readdirSync(cacheFolder())[0]);
+    rmSync(path);
+    hub.intercept(/\/logs$/, (proceed) => box.write(path, "from another call\n") && proceed());
+    expect(await text("get_job_log", job)).toMatch(/\n1: from another call$/);
   });
 
   test("a token that a job printed is not passed on", async () => {

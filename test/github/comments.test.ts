@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { until } from "../support/processes.js";
@@ -162,6 +162,9 @@ describe("github_reply", () => {
     await until(() => arrive);
     process.kill((await scene.gateway.repo("shop")).pid, "SIGKILL");
     expect(await first).toContain("unknown");
+    // A time in the future counts as just now, however long the next worker takes to start.
+    const doubt = join(scene.box.stateDir, "replies/shop.json");
+    scene.box.write(doubt, readFileSync(doubt, "utf8").replace(/"sentAt":\d+/, `"sentAt":${Date.now() + 3600_000}`));
     // The repeat's first look misses the reply, which lands just after it.
     hub.intercept(/reviewThreads/, async (proceed) => {
       const before = await proceed();
@@ -170,7 +173,6 @@ describe("github_reply", () => {
     });
     expect(await text("reply", args)).toContain("Not posted again");
     expect(thread.comments).toHaveLength(2);
-    rmSync(join(scene.box.stateDir, "replies"), { recursive: true });
   });
 
   test("when only resolving fails, it says so, and the repeat only resolves", async () => {

@@ -1,11 +1,16 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import { describe, expect, test } from "vitest";
 import { deferred } from "../../src/system/waiting.js";
 import { holdPort, until } from "../support/processes.js";
 import { refuse, shop } from "./support.js";
 
 const scene = shop(async ({ box, github }) => {
-  const closed = await holdPort();
-  await closed.release();
+  // The near end of a connection refuses others, and its port cannot go to another test's server.
+  const far = await holdPort();
+  box.defer(far.release);
+  const near = connect({ host: "127.0.0.1", port: far.port, localAddress: "127.0.0.1" }).on("error", () => {});
+  await once(near, "connect");
   const entry = (name, settings, rest = {}) => ({
     path: box.repo(name),
     github: { ...github, repo: "acme/shop", ...settings },
@@ -15,7 +20,7 @@ const scene = shop(async ({ box, github }) => {
     repositories: {
       expired: entry("expired", { token: "secret-of-nobody" }),
       spent: entry("spent", { token: "secret-of-other" }),
-      offline: entry("offline", { apiUrl: `http://127.0.0.1:${closed.port}` }),
+      offline: entry("offline", { apiUrl: `http://127.0.0.1:${near.localPort}` }),
       unset: entry("unset", { token: "${WORK_TOKEN}" }),
       guarded: entry("guarded", {}, { readOnly: true }),
     },
@@ -121,8 +126,10 @@ describe("rate limits", () => {
       "GraphQL",
     ],
   ])("%s is waited out when it is short", async (_name, pattern, fault, quota) => {
-    hub.intercept(pattern, fault);
     const messages = [];
+    hub.intercept(pattern, fault);
+    // A client may drop progress that arrives together with the result.
+    hub.intercept(pattern, (proceed) => until(() => messages.length > 0).then(proceed));
     expect(await text("get_pr", {}, { onprogress: ({ message }) => messages.push(message) })).toContain("#42: open");
     const [refused, repeated] = hub.seen(pattern);
     expect(repeated.at - refused.at).toBeGreaterThan(950);
@@ -135,11 +142,13 @@ describe("rate limits", () => {
     expect(await error("get_pr_comments", args)).toMatch(
       /GraphQL rate limit is reached. It resets at 20\S+Z, in 30 min/,
     );
+    // The call's other two queries may arrive after it has failed.
+    await until(() => hub.seen(/graphql/).length === 3);
     hub.intercept(/^GET/, refuse(403, "You have exceeded a secondary rate limit"));
     expect(await error("get_build_status", args)).toMatch(/secondary rate limit is reached. It resets at \S+, in 60 s/);
     hub.requests = [];
     expect(await error("get_build_status", args)).toContain("rate limit is reached");
-    expect(hub.seen(/^GET/)).toEqual([]);
+    expect(hub.requests).toEqual([]);
   });
 });
 

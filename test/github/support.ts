@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { afterEach, beforeAll, beforeEach, expect } from "vitest";
 import { textOf } from "../support/clients.js";
 import { sharedSandbox } from "../support/sandbox.js";
@@ -42,6 +43,8 @@ export function shop(configure = async (_scene) => ({})) {
     await hub.start();
     box.defer(() => hub.stop());
     scene.github = { apiUrl: `${hub.origin}/api/v3`, token: TOKEN };
+    // Newer versions of git would otherwise still be at work in .git, in the background, when it is removed.
+    box.write(".gitconfig", "[maintenance]\nauto = false\n");
     const path = box.repo("shop");
     const config = await configure(scene);
     const repositories = { shop: { path, github: scene.github }, ...config.repositories };
@@ -51,7 +54,8 @@ export function shop(configure = async (_scene) => ({})) {
 
   beforeEach(() => {
     hub.reset();
-    rmSync(box.path("shop/.git"), { recursive: true });
+    const leftovers = [box.path("shop/.git"), join(box.stateDir, "cache"), join(box.stateDir, "replies")];
+    for (const folder of leftovers) rmSync(folder, { recursive: true, force: true });
     box.repo("shop", { "packages/cart/src/total.ts": "" });
     git("remote", "add", "origin", "https://127.0.0.1/acme/shop.git");
     git("checkout", "-b", "cents");

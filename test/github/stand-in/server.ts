@@ -92,7 +92,7 @@ export class StandIn {
       host: headers.host,
       token,
       body: await text(request),
-      at: Date.now(),
+      at: performance.now(),
     };
     this.requests.push(seen);
     const planned = this.faults.find(({ pattern, times }) => times > 0 && matches(pattern, seen));
