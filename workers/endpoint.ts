@@ -56,6 +56,7 @@ export class Endpoint {
 
   private async respond(body: string, response: ServerResponse): Promise<void> {
     const cancellation = new Cancellation();
+    response.sendDate = false;
     response.on("close", () => {
       if (!response.writableEnded) cancellation.cancel(new Failure("The call was cancelled."));
     });

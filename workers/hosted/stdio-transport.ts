@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import type { Writable } from "node:stream";
 import { NotDelivered } from "../../src/protocol/errors.js";
 import { MOST_SERVER_MESSAGE_BYTES } from "../../src/protocol/limits.js";
 import type { Message } from "../../src/protocol/messages.js";
@@ -30,7 +31,7 @@ export class StdioTransport implements Transport {
   readonly closed: Promise<string>;
   private readonly output: ChildOutput;
   private readonly closeRequested = deferred();
-  private stdin?: Outlet;
+  private write?: (line: string) => void;
   private cause?: string;
   private hasAnswered = false;
   private isEnding = false;
@@ -56,7 +57,7 @@ export class StdioTransport implements Transport {
     }
     this.pid = pid;
     tellMaster({ type: "group-started", group: { ...identify(pid), label } });
-    this.stdin = new Outlet(child.stdin, stallSeconds * 1000, () =>
+    this.write = writerTo(child.stdin, stallSeconds * 1000, () =>
       this.close(`read no input for ${stallSeconds} s (timeouts.stalledWrite), and was stopped`),
     );
     this.read(child);
@@ -64,7 +65,7 @@ export class StdioTransport implements Transport {
   }
 
   send(message: Message): void {
-    if (!this.isEnding) this.stdin?.write(toLine(message));
+    if (!this.isEnding) this.write?.(toLine(message));
     else if (message.method && message.id !== undefined)
       this.events.onUnanswered(message.id, new NotDelivered("has stopped"));
   }
@@ -129,6 +130,18 @@ export class StdioTransport implements Transport {
     this.isEnding = true;
     this.events.onEnding();
   }
+}
+
+/** The lines of one turn of the event loop go in one system call, which also wakes the server only once. */
+function writerTo(stdin: Writable, stallMs: number, onStall: () => void): (line: string) => void {
+  const outlet = new Outlet(stdin, stallMs, onStall);
+  return (line) => {
+    if (!stdin.writableCorked) {
+      stdin.cork();
+      setImmediate(() => stdin.uncork());
+    }
+    outlet.write(line);
+  };
 }
 
 async function endGently(child: ChildProcessWithoutNullStreams, pid: number, exit: Promise<unknown>): Promise<void> {
