@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { SignInLink } from "../dashboard/page-api.js";
+import { awakeClock } from "../system/clock.js";
 import type { Locations } from "../system/locations.js";
 import { callApi, findGateway } from "./gateway-api.js";
 import { print, printNote } from "./terminal.js";
@@ -28,14 +27,13 @@ async function openInBrowser(link: string): Promise<boolean> {
   const opener = BROWSER || (process.platform === "darwin" ? "open" : (DISPLAY || WAYLAND_DISPLAY) && "xdg-open");
   if (!opener) return false;
   const child = spawn(opener, [link], { stdio: "ignore", detached: true });
-  const done = new AbortController();
-  try {
-    const [code] = await Promise.race([once(child, "exit"), sleep(OPENER_FAILS_WITHIN_MS, [0], done)]);
-    return code === 0;
-  } catch {
-    return false;
-  } finally {
-    done.abort();
-    child.unref();
-  }
+  child.unref();
+  return new Promise((resolve) => {
+    const stopTimer = awakeClock.after(OPENER_FAILS_WITHIN_MS, () => resolve(true));
+    const end = (codeOrError: unknown) => {
+      stopTimer();
+      resolve(codeOrError === 0);
+    };
+    child.on("exit", end).on("error", end);
+  });
 }

@@ -11,7 +11,8 @@ import { printError, printNote } from "./terminal.js";
 
 /** Lets `echo ... | repomux stdio` have its answers. SDK clients send SIGTERM after this long anyway. */
 const LAST_ANSWERS_MS = 2000;
-const END_SESSION_MS = 1000;
+/** Spent only on a gateway that does not answer. Leaving sooner would leave this client's calls running. */
+const END_SESSION_MS = 5000;
 const PARENT_CHECK_MS = 500;
 
 export async function stdio(locations: Locations, { repo }: { repo?: string }): Promise<void> {

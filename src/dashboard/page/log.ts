@@ -27,6 +27,8 @@ export class LogView {
     if (!isNewRun && log.length === 0) return;
     this.lines = (isNewRun ? log : [...this.lines, ...log]).slice(-KEPT_LINES);
     this.cursor = { startedAt, id: this.lines.at(-1)?.id ?? 0 };
+    // The event for a scroll comes only with the next frame.
+    this.noteScroll();
     this.render(this.isFollowing);
   }
 
