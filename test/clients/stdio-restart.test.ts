@@ -3,15 +3,21 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ERAS, textOf } from "../support/clients.js";
-import { holdPort, until } from "../support/processes.js";
+import { freePort, holdPort, until } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
 import { gate, linesOf, probe } from "../support/servers.js";
 import { handshake, MODERN_META, rawRelay, sdkOnRelay, toolCall } from "./relay.js";
 
 const URI = "probe://cwd";
 
-function serve(box, timeouts = {}) {
-  return box.serve({ repositories: { api: box.repo("api") }, mcpServers: { p: probe() }, timeouts });
+const configOf = (box, more = {}) => ({ repositories: { api: box.path("api") }, mcpServers: { p: probe() }, ...more });
+
+async function serve(box, more = {}) {
+  box.repo("api");
+  const gateway = await box.serve(configOf(box, more));
+  // A call waits for a new server however long it takes, and a list or a subscription does not.
+  await (await gateway.connect("modern")).text("p__echo", { text: "awake" });
+  return gateway;
 }
 
 /** The old port is taken, so the next gateway must have another. */
@@ -93,13 +99,13 @@ describe.each(ERAS)("a %s client", (era) => {
 
 test("does not call the port of a gateway that has just died, which may be another program's now", async () => {
   const box = sandbox();
-  const first = await serve(box);
+  const first = await serve(box, { listen: { port: await freePort() } });
   const client = await sdkOnRelay(box, "modern");
   await client.text("p__echo", { text: "warm" });
   await first.stop("SIGKILL");
   box.defer((await holdPort(first.port)).release);
   const call = client.text("p__echo", { text: "back" });
-  await box.serve();
+  await box.serve(configOf(box));
   expect(await call).toBe("back");
 });
 
@@ -110,7 +116,10 @@ test("holds the handshake for a gateway that starts later, and drops a held call
   relay.send({ method: "notifications/cancelled", params: { requestId: 1 } }, toolCall(3, "p__echo", { text: "late" }));
   await relay.answer(2);
   await until(() => relay.output.stderr.includes("Waiting for a gateway"));
+  // Time in which the relay is suspended does not count towards its hold, so the gateway may take as long as it needs.
+  relay.child.kill("SIGSTOP");
   await serve(box);
+  relay.child.kill("SIGCONT");
   expect(textOf((await relay.answer(3)).result)).toBe("late");
   expect([linesOf(`${withdrawn.file}.reached`), relay.messages().filter(({ id }) => id === 1)]).toEqual([[], []]);
 });
@@ -138,8 +147,9 @@ test("withdraws the question of a call whose gateway is killed, and keeps the lo
 
 test("gives up on a client that has stopped reading", async () => {
   const box = sandbox();
-  await serve(box, { stalledWrite: 2 });
-  const relay = rawRelay(box);
+  // Short for the relay alone: the gateway would cut off a relay that is merely slow.
+  await serve(box, { timeouts: { stalledWrite: "${STALLED_WRITE:-120}" } });
+  const relay = rawRelay(box, { env: { STALLED_WRITE: "1" } });
   relay.child.stdout.pause();
   relay.send(toolCall(1, "p__big", { unit: "x", count: 2_000_000 }, MODERN_META));
   await once(relay.child, "exit");

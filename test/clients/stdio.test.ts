@@ -13,10 +13,12 @@ let api;
 
 beforeAll(async () => {
   api = box.repo("api é");
-  await box.serve({
+  const gateway = await box.serve({
     repositories: { api, web: box.repo("web"), off: { path: box.repo("off"), env: { A: "${UNSET}" } } },
     mcpServers: { p: probe({ era: "modern", tools: JSON.stringify([mirrored]) }) },
   });
+  // A call waits for a new server however long it takes, and a list does not.
+  await (await gateway.connect("modern")).text("p__echo", { repo: "api", text: "awake" });
 });
 
 describe.each(ERAS)("a %s client", (era) => {
@@ -108,8 +110,9 @@ test("exits when its parent dies, though stdin stays open", async () => {
   const script = '"$0" "$1" stdio <&3 & echo $! >&2; wait';
   const { child, output } = box.spawn("sh", ["-c", script, process.execPath, CLI], { stdio: Array(4).fill("pipe") });
   child.stdio[3].on("error", () => {}).write(asLines(...handshake()));
-  await until(() => output.stdout.includes("serverInfo"));
+  const pid = await until(() => output.stdout.includes("serverInfo") && /^\d+$/m.exec(output.stderr)?.[0]);
+  expect(isAlive(pid)).toBe(true);
   child.kill("SIGKILL");
-  await expect.poll(() => isAlive(Number.parseInt(output.stderr, 10))).toBe(false);
+  await expect.poll(() => isAlive(pid)).toBe(false);
   child.stdio[3].destroy();
 });

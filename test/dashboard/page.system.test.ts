@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { beforeAll, describe, expect, test } from "vitest";
-import { freePort } from "../support/processes.js";
-import { sandbox, sharedSandbox } from "../support/sandbox.js";
+import { beforeEach, describe, expect, test } from "vitest";
+import { freePort, until } from "../support/processes.js";
+import { sandbox } from "../support/sandbox.js";
 import { probe } from "../support/servers.js";
 import { useBrowser } from "./browser.js";
 
@@ -15,8 +15,19 @@ const textOf = (page, selector) => expect.poll(async () => (await page.locator(s
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const rowsOf = (repo) => `#workers tbody[data-key="${repo}"]`;
 
+/** Good news leaves the page after a few seconds, so the page itself notes what it showed. */
+async function outcomeOf(page, act) {
+  const shown = await page.locator("#outcome").evaluateHandle((box) => {
+    const texts = [];
+    new MutationObserver(() => texts.push(box.textContent)).observe(box, { childList: true });
+    return texts;
+  });
+  await act();
+  return until(async () => (await shown.jsonValue()).find(Boolean));
+}
+
 describe("on a running gateway", () => {
-  const box = sharedSandbox();
+  let box;
   let gateway;
   let client;
 
@@ -26,7 +37,9 @@ describe("on a running gateway", () => {
     return page;
   };
 
-  beforeAll(async () => {
+  // One for each test, since the page shows every call, error and restart so far.
+  beforeEach(async () => {
+    box = sandbox();
     const repositories = {
       api: { path: box.repo("api"), eager: true, mcpServers: { probe: probe() } },
       web: { path: box.repo("web"), eager: true },
@@ -34,7 +47,8 @@ describe("on a running gateway", () => {
     };
     gateway = await box.serve({ repositories, [MARKUP]: true });
     client = await gateway.connect("legacy");
-    await client.toolNames();
+    await client.text("probe__echo", { text: "awake" });
+    await client.text("git_status", { repo: "web" });
   });
 
   test("without the link, nothing is shown and nothing can be changed", async () => {
@@ -74,12 +88,11 @@ describe("on a running gateway", () => {
 
   test("a killed worker shows up without a reload, with its cause and its replacement", async () => {
     const page = await signedIn();
-    await client.text("git_status", { repo: "web" });
     const { pid } = await gateway.repo("web");
     await textOf(page, rowsOf("web")).toMatch(new RegExp(`Ready\\s+${pid}\\s+\\d+ MiB\\s+0\\s+0`));
     process.kill(pid, "SIGKILL");
     await textOf(page, rowsOf("web")).toMatch(
-      new RegExp(`Ready\\s+(?!${pid})\\d+\\s+\\d+ MiB\\s+0\\s+1.*SIGKILL`, "s"),
+      new RegExp(`Ready\\s+(?!${pid}\\s)\\d+\\s+\\d+ MiB\\s+0\\s+1.*SIGKILL`, "s"),
     );
     await textOf(page, "#log").toMatch(/The worker for "web" .*SIGKILL/);
   });
@@ -120,13 +133,11 @@ describe("on a running gateway", () => {
 
   test("the keyboard reaches Restart, which keeps the focus while the page changes", async () => {
     const page = await signedIn();
-    await client.text("git_status", { repo: "api" });
     const { pid } = await gateway.repo("api");
     const focused = () => page.locator(":focus").getAttribute("aria-label");
     do await page.keyboard.press("Tab");
     while ((await focused()) !== "Restart api");
-    await page.keyboard.press("Enter");
-    await textOf(page, "#outcome").toContain('The worker for "api" is now pid');
+    expect(await outcomeOf(page, () => page.keyboard.press("Enter"))).toContain('The worker for "api" is now pid');
     const replacement = (await gateway.repo("api")).pid;
     expect(replacement).not.toBe(pid);
     await textOf(page, rowsOf("api")).toContain(String(replacement));
@@ -136,8 +147,7 @@ describe("on a running gateway", () => {
   test("Restart all replaces every running worker", async () => {
     const page = await signedIn();
     const before = (await gateway.status()).repos;
-    await button(page, "Restart all").click();
-    await textOf(page, "#outcome").toContain("Restarted");
+    expect(await outcomeOf(page, () => button(page, "Restart all").click())).toContain("Restarted");
     const after = (await gateway.status()).repos;
     expect(after.map(({ pid }, index) => pid !== before[index].pid)).toEqual([true, true, false]);
   });
@@ -189,16 +199,19 @@ describe("on a running gateway", () => {
 test("a cooldown counts down, and Reload ends it or says what is wrong with the config", async () => {
   const box = sandbox();
   const broken = box.write("broken", "");
-  await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { db: probe({ "fail-if": broken }) } });
+  const repositories = { api: box.repo("api") };
+  await box.serve({ repositories });
   const page = await open(await linkFor(box));
+  await textOf(page, "#connection").toBe("Live");
+  // Only now, so that the cooldown does not run out while the browser opens.
+  box.writeConfig({ repositories, mcpServers: { db: probe({ "fail-if": broken }) } });
   await textOf(page, rowsOf("api")).toMatch(/db\s+Cooldown \d:\d\d.*cannot open the database/s);
   await expect.poll(() => page.title()).toBe("1 down · repomux");
   const shown = await page.locator(".countdown").innerText();
   await expect.poll(() => page.locator(".countdown").innerText()).not.toBe(shown);
 
   rmSync(broken);
-  await button(page, "Reload config").click();
-  await textOf(page, "#outcome").toContain("Reloaded");
+  expect(await outcomeOf(page, () => button(page, "Reload config").click())).toContain("Reloaded");
   await textOf(page, rowsOf("api")).toMatch(/db\s+Ready/);
   await textOf(page, "#log").toContain("Reloaded after a click on the dashboard");
 
@@ -217,6 +230,7 @@ test("the page rides out a crash of the gateway, still signed in", async () => {
   const first = await box.serve({ listen: { port: await freePort() } });
   const page = await open(await linkFor(box));
   await textOf(page, "#workers").toContain("No repository yet");
+  await textOf(page, "#log").toContain("Listening on");
   await first.stop("SIGKILL");
   await page.getByText("The gateway does not answer").waitFor();
   const second = await box.serve();

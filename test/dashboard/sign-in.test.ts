@@ -1,8 +1,10 @@
-import { readFileSync, statSync } from "node:fs";
+import { readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { SignIns } from "../../src/dashboard/sign-ins.js";
+import { until } from "../support/processes.js";
 import { sandbox, sharedSandbox } from "../support/sandbox.js";
+import { linesOf } from "../support/servers.js";
 import { newCode, pageApi, signIn } from "./support.js";
 
 const statusFor = async (gateway, session) => (await pageApi(gateway, "snapshot", session)).status;
@@ -100,9 +102,10 @@ describe("a gateway with a token", () => {
       ["the desktop's opener", () => ({ DISPLAY: ":0", PATH: `${box.path("my bin")}:${box.env.PATH}` })],
     ])("hands the link to %s", async (_, env) => {
       for (const name of ["open", "xdg-open"]) box.write(`my bin/${name}`, '#!/bin/sh\necho "$@" > ~/opened\n', 0o755);
+      rmSync(box.path("opened"), { force: true });
       const { stdout } = await box.cli(["dashboard"], { env: env() });
       expect(stdout).toBe(`Opened ${gateway.origin}/ in your browser.\n`);
-      expect(await redeem(readFileSync(box.path("opened"), "utf8"))).toBe(200);
+      expect(await redeem(await until(() => linesOf(box.path("opened"))[0]))).toBe(200);
     });
 
     test.each(["false", "no-such-browser"])("prints the link when the browser is %s", async (BROWSER) => {

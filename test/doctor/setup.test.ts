@@ -27,11 +27,11 @@ test("repositories that are gone, that git cannot read, and that have stale lock
   const damaged = box.repo("damaged");
   rmSync(join(damaged, ".git/HEAD"));
   const busy = box.repo("busy");
-  box.write(join(busy, ".git/index.lock"), "");
   box.git(api, "worktree", "add", box.path("side"));
   const locks = [".git/index.lock", ".git/worktrees/side/index.lock"].map((lock) => box.write(join(api, lock), ""));
   for (const lock of locks) utimesSync(lock, 0, 0);
   configure({ repositories: { api, damaged, busy, gone: box.path("gone") } });
+  box.write(join(busy, ".git/index.lock"), "");
 
   const report = await doctor();
   expect(report.repositories).toEqual(findings(/^error: "gone" is disabled: .*does not exist.*repomux remove gone/));
