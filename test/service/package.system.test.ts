@@ -1,6 +1,6 @@
 // Installs the package as a user would, which needs the npm registry.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { RunningGateway } from "../support/gateway.js";
@@ -39,7 +39,7 @@ test(
     await npm(source, "pack", "--pack-destination", workshop.home);
     const tarball = workshop.path(readdirSync(workshop.home).find((name) => name.endsWith(".tgz")));
     const packed = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" });
-    expect(packed).not.toMatch(/renamed|removed|package\/test\//);
+    expect(packed).not.toMatch(/renamed|removed|package\/(test|node_modules)\//);
 
     const box = sandbox();
     // light-my-request is a dependency only to hold fastify to a version of it that supports Node 20.
@@ -69,23 +69,27 @@ test(
 );
 
 test(
-  "under --global the git URL is refused with a command that works",
+  "the git URL works under --global, as a copy that a second install replaces",
   async () => {
     const box = sandbox();
-    const url = `git+file://${source}`;
-    const env = { ...process.env, npm_config_prefix: box.path("prefix"), npm_config_prefer_offline: "true" };
-    const shell = (line) => box.spawn("sh", ["-c", line, "sh", url], { cwd: box.home, env }).exited;
-    const refused = await shell('npm install --global "$1"');
-    const [, advice] = /Run: (npm install .*)/.exec(refused.stderr) ?? [];
-    expect([refused.code, advice]).toEqual([1, expect.stringContaining("URL")]);
-
-    const { code, stderr } = await shell(advice.replace("URL", '"$1"'));
-    expect(code, stderr).toBe(0);
-    expect(lstatSync(box.path("prefix/lib/node_modules/repomux")).isDirectory()).toBe(true);
+    const globally = (...args) => npm(box.home, ...args, "--global", "--prefix", box.path("prefix"));
+    for (const _time of ["first", "again"]) {
+      await globally("install", `git+file://${source}`);
+      const installed = readdirSync(box.path("prefix/lib/node_modules"), { withFileTypes: true });
+      expect(installed.map((entry) => [entry.name, entry.isDirectory()])).toEqual([["repomux", true]]);
+      // Fails for a dependency that is missing.
+      await globally("ls", "--all");
+    }
     await expectWorking(box, box.path("prefix/bin/repomux"));
   },
   INSTALL_MS,
 );
+
+// Without it, a global install from git loses files only when the registry is slow. scripts/prepare.mjs says why.
+test("npm is made to unpack the package before its dependencies", () => {
+  const { bundleDependencies, devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  expect(bundleDependencies.map((name) => name in devDependencies)).toEqual([true]);
+});
 
 test("no dependency compiles or downloads anything when it is installed", () => {
   const { packages } = JSON.parse(readFileSync(join(ROOT, "package-lock.json"), "utf8"));
