@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { createRequire } from "node:module";
 import type { Pool } from "undici";
 import { NotDelivered } from "../protocol/errors.js";
 import type { Reply } from "../protocol/messages.js";
@@ -154,11 +155,13 @@ export class WorkerProcess implements Child {
     const { pinnedPort, clearPort, stateDir, settings } = this.launch;
     if (pinnedPort !== undefined && !(await clearPort(pinnedPort))) throw new Error(portTaken(pinnedPort));
     this.hasSettings = true;
-    await this.channel.ask(
+    const listening = this.channel.ask(
       { type: "start", secret: this.secret, port: pinnedPort ?? 0, stateDir, settings: settings() },
       "listening",
     );
-    await this.connect();
+    loadPool();
+    await listening;
+    this.connect();
     if (this.isEnding) return;
     const ping = () => this.channel.tell({ type: "ping" });
     this.heartbeat = new Heartbeat(ping, () =>
@@ -168,11 +171,10 @@ export class WorkerProcess implements Child {
     this.started.resolve();
   }
 
-  private async connect(): Promise<void> {
-    const { Pool } = await httpClient();
+  private connect(): void {
     if (this.isEnding) return;
     this.pool?.close().catch(() => {});
-    this.pool = new Pool(`http://${LOOPBACK}:${this.port}`, {
+    this.pool = new (loadPool())(`http://${LOOPBACK}:${this.port}`, {
       headersTimeout: 0,
       bodyTimeout: 0,
       keepAliveTimeout: 60_000,
@@ -180,7 +182,6 @@ export class WorkerProcess implements Child {
   }
 
   private attend(child: ChildProcess): void {
-    void httpClient();
     for (const stream of [child.stdout, child.stderr]) if (stream) this.output.follow(stream);
     this.channel.open(child, (message) => this.receive(message));
     const lastWordsRead = new Promise((resolve) => child.on("close", resolve));
@@ -197,7 +198,7 @@ export class WorkerProcess implements Child {
     switch (message.type) {
       case "listening":
         this.port = message.port;
-        if (this.pool) void this.connect();
+        if (this.pool) this.connect();
         break;
       case "port-taken":
         this.kill(`could not start: ${portTaken(message.port)}`);
@@ -242,7 +243,10 @@ export class WorkerProcess implements Child {
   }
 }
 
-/** Loaded while the first worker boots, so that an idle gateway does without it. */
-function httpClient() {
-  return import("undici");
+/**
+ * Loaded while the first worker boots, so that an idle gateway does without it. undici's entry point would add
+ * fetch, WebSocket and more, and take longer than that boot.
+ */
+function loadPool(): typeof Pool {
+  return createRequire(import.meta.url)("undici/lib/dispatcher/pool.js");
 }
