@@ -1,4 +1,4 @@
-import { isAbsolute, join } from "node:path";
+import { isAbsolute } from "node:path";
 import { CHECKOUT_PLACEHOLDER, type Launch, type ServerSpec } from "../protocol/worker-link.js";
 import { digest } from "../system/credentials.js";
 import { expandHome } from "../system/locations.js";
@@ -64,13 +64,14 @@ function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, 
     if (looksSecret(flagName, value)) expander.hide(flag, value);
     warn(`${key}.args holds a secret, which every user of this machine can see with "ps". Pass it in "env" instead.`);
   }
-  const cwd = expandHome(expander.text(`${key}.cwd`, entry.cwd ?? "."));
+  const cwd = entry.cwd === undefined ? folder : expandHome(expander.text(`${key}.cwd`, entry.cwd));
   return {
     type: "stdio",
     command: expandHome(expander.text(`${key}.command`, entry.command ?? "")),
     args,
     env,
-    cwd: isAbsolute(cwd) || cwd.startsWith(CHECKOUT_PLACEHOLDER) ? cwd : join(folder, cwd),
+    // Not `join`, where a ".." would cancel the placeholder for the checkout.
+    cwd: isAbsolute(cwd) || cwd.startsWith(CHECKOUT_PLACEHOLDER) ? cwd : `${folder}/${cwd}`,
   };
 }
 

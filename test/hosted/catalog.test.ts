@@ -162,6 +162,24 @@ test("a worktree gets an instance of its own, and a call that names none is told
   ]);
 });
 
+test("a relative cwd starts at the checkout, or at the config for a shared server", async () => {
+  const box = sandbox();
+  const api = box.repo("code/api", { "sub/file": "" });
+  const expected = [
+    ["checkout", "./sub", join(api, "sub")],
+    ["checkout", "..", box.path("code")],
+    ["checkout", "sub/../../api", api],
+    ["checkout", "${repo.path}/..", box.path("code")],
+    ["shared", "..", box.path(".config")],
+  ];
+  const mcpServers = Object.fromEntries(
+    expected.map(([scope, cwd], index) => [`s${index}`, probe({}, { scope, cwd })]),
+  );
+  const client = await (await box.serve({ repositories: { api }, mcpServers })).connect("modern");
+  for (const [index, [, , folder]] of expected.entries())
+    expect(JSON.parse(await client.text(`s${index}__whoami`)).cwd).toBe(folder);
+});
+
 test("a worktree that is removed takes its server along, and one made at the same path gets a new one", async () => {
   const box = sandbox();
   const [api, repo] = [box.repo("api"), box.path("tree")];
