@@ -206,6 +206,63 @@ test("a secret inside JSON or a connection string is moved too, and an author is
   expect(configOf(box).mcpServers.a.env).toMatchObject(plain);
 });
 
+test("a secret is moved when it is a variable's default, or stands beside a variable", async () => {
+  const box = sandbox();
+  box.write(box.secretsFile, "SET_KEY=in-use\n", 0o600);
+  const plain = {
+    MODE: "${MODE:-fast}",
+    AUTH: "${SCHEME:-Bearer} ${SET_KEY}",
+    KEY_FILE: "${KEY_FILE:-/etc/a.pem}",
+    OPEN: "postgres://${WHO:-me}@db",
+  };
+  const env = {
+    BY_VARIABLE: "${KEY:-s3cret-1}",
+    PASSWORD: "${PW:-s3cret-2}",
+    UNUSED: "${SET_KEY:-s3cret-3}",
+    DEFAULTS: "postgres://${WHO:-me}:${WORD:-s3cret-4}@db",
+    DB: "postgres://me:s3cret-5@${HOST:-db}/x",
+    SAME: "mysql://root:root@${HOST:-db}/roots",
+  };
+  const mcpServers = {
+    a: { command: "a", args: ["--token", "${T:-s3cret-6}"], env: { ...env, ...plain } },
+    b: { url: "https://b.example/?id=${TOKEN:-s3cret/7&}", headers: { Authorization: "Bearer ${B:-s3cret-8}" } },
+  };
+  const { stdout, stderr } = await importing(box, ".cursor/mcp.json", { mcpServers });
+  const forItsShell = { command: "sh", args: ["-c", 'c "${API_KEY:-s3cret-9}"'] };
+  await importing(box, "claude_desktop_config.json", { mcpServers: { c: forItsShell } });
+
+  expect(read(box.configFile) + stdout + stderr).not.toContain("s3cret");
+  expect(configOf(box).mcpServers).toEqual({
+    a: {
+      command: "a",
+      args: ["--token", "${A_T}"],
+      env: {
+        BY_VARIABLE: "${A_KEY}",
+        PASSWORD: "${A_PW}",
+        UNUSED: "${SET_KEY}",
+        DEFAULTS: "postgres://${WHO:-me}:${A_WORD}@db",
+        DB: "postgres://me:${A_DB}@${HOST:-db}/x",
+        SAME: "mysql://root:${A_SAME}@${HOST:-db}/roots",
+        ...plain,
+      },
+    },
+    b: { url: "https://b.example/?id=${B_TOKEN}", headers: { Authorization: "Bearer ${B_B}" } },
+    c: { command: "sh", args: ["-c", 'c "${C_API_KEY}"'] },
+  });
+  expect(secretsOf(box)).toEqual({
+    SET_KEY: "in-use",
+    A_KEY: "s3cret-1",
+    A_PW: "s3cret-2",
+    A_WORD: "s3cret-4",
+    A_DB: "s3cret-5",
+    A_SAME: "root",
+    A_T: "s3cret-6",
+    B_TOKEN: "s3cret/7&",
+    B_B: "s3cret-8",
+    C_API_KEY: "${API_KEY:-s3cret-9}",
+  });
+});
+
 test("a running gateway serves the imported server, with what the client would have given it", async () => {
   const box = sandbox();
   const gateway = await box.serve({ repositories: { api: box.repo("api") } });

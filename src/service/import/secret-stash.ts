@@ -1,15 +1,18 @@
 import { unescape as unescapeUrl } from "node:querystring";
 import dotenv from "dotenv";
 import { saveUserFile } from "../../config/edit.js";
-import { GITHUB_VARIABLES, isBaseVariable, looksSecret } from "../../config/environment.js";
+import { GITHUB_VARIABLES, isBaseVariable, looksSecret, secretParts } from "../../config/environment.js";
 import { newlineOf } from "../../config/json-edit.js";
 import type { Secrets } from "../../config/secrets-file.js";
+import { expand } from "../../config/variables.js";
 import { Failure } from "../../system/failure.js";
+import { escapeRegExp } from "../../system/redactor.js";
 import { NEW_TEXT_FILE, readTextFile } from "../../system/text-file.js";
 import type { PlainEntry } from "../clients/plain-entry.js";
 import { mapTexts, variableName } from "./translate.js";
 
 const REFERENCE = /\$\{(env:|repo\.)?[A-Za-z_][^}]*\}/;
+const WITH_DEFAULT = /(\$?)\$\{(?:env:)?([A-Za-z_]\w*):-([^{}]+)\}/g;
 const AUTH_SCHEME = /^(Bearer|Basic|token) +/i;
 
 /** Collects the literal secrets of imported entries, for the secrets file. */
@@ -31,7 +34,9 @@ export class SecretStash {
     const known = this.added.size;
     const hide = (name: string, value: string) => this.hide(server, name, value);
     try {
-      const cleared = mapTexts(withoutUserInUrl(entry), (text, key, name) => {
+      const cleared = mapTexts(withoutUserInUrl(entry), (written, key, name) => {
+        // First, since a default may hold the characters at which a URL is split.
+        const text = this.hideDefaults(server, "", written);
         if (key === "args") return hideInArgument(name, text, hide);
         if (key === "url") return hideInUrl(text, hide);
         return key === "env" || key === "headers" ? hide(name, text) : text;
@@ -54,7 +59,37 @@ export class SecretStash {
   }
 
   private hide(server: string, name: string, value: string): string {
-    if (REFERENCE.test(value) || !looksSecret(name, value)) return value;
+    if (REFERENCE.test(value)) return this.hideBesideVariables(server, name, this.hideDefaults(server, name, value));
+    return looksSecret(name, value) ? this.put(server, name, value) : value;
+  }
+
+  /** `${KEY:-secret}` comes to mean what it means today: KEY if that is set, else the secret. */
+  private hideDefaults(server: string, name: string, text: string): string {
+    const filled = expand(text.replaceAll("$${", "${"), new Map()).text;
+    const secrets = looksSecret(name, filled) ? secretParts(name, filled) : [];
+    return text.replace(WITH_DEFAULT, (whole, escaped: string, variable: string, fallback: string) => {
+      if (!looksSecret(variable, fallback) && !secrets.includes(fallback)) return whole;
+      // The server fills this one in itself, so it must get all of it.
+      if (escaped) return this.put(server, variable, whole.slice(1));
+      return this.secrets.variables.get(variable) ? `\${${variable}}` : this.put(server, variable, fallback);
+    });
+  }
+
+  /** As in `postgres://user:password@${HOST}`. The rest stays, since the secrets file expands no variable. */
+  private hideBesideVariables(server: string, name: string, text: string): string {
+    const masked = text.replace(/\$\{[^}]*\}/g, "${}");
+    const tokens = (masked.match(/[\w-]+/g) ?? []).filter((word) => looksSecret("", word));
+    return [...secretParts(name, masked), ...tokens]
+      .filter((secret) => !secret.includes("${"))
+      .reduce((rest, secret) => {
+        // Not inside a variable or a longer word, and not a user of the same name.
+        const literally = new RegExp(`(?<!\\w|\\$\\{[^}]*)${escapeRegExp(secret)}(?![\\w:])`, "g");
+        return rest.replace(literally, () => this.put(server, name, secret));
+      }, text);
+  }
+
+  /** Returns the text that takes the value's place. */
+  private put(server: string, name: string, value: string): string {
     const scheme = AUTH_SCHEME.exec(value)?.[0] ?? "";
     const secret = value.slice(scheme.length);
     const [prefix, suffix] = [variableName(server), variableName(name || "secret")];
