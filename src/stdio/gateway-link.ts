@@ -5,13 +5,13 @@ import { NotDelivered, nothingWasRun } from "../protocol/errors.js";
 import type { Cancellation } from "../system/cancellation.js";
 import { awakeClock } from "../system/clock.js";
 import type { Locations } from "../system/locations.js";
+import { isRunning, type ProcessId } from "../system/process-table.js";
 import { findRunningGateway } from "../system/run-record.js";
-import { type Exchange, exchange, type Headers } from "./http.js";
+import { type Exchange, exchange, type Headers, hasIdleConnection } from "./http.js";
 
 /** One run of the gateway. The next may have another port and token. */
-export interface Gateway {
+export interface Gateway extends ProcessId {
   since: string;
-  pid: number;
   url: string;
   token: string;
   isStopping: boolean;
@@ -29,7 +29,7 @@ const HOLD_MS = 50_000;
 const FIRST_HOLD_MS = 20_000;
 const RETRY_MS = 200;
 const REOPEN_MS = 500;
-/** The run record is read again after this, or once its process has gone: its port may have changed hands. */
+/** The run record is read again after this. */
 const TRUSTED_MS = 1000;
 const HEALTH_MS = 5000;
 
@@ -89,9 +89,11 @@ export class GatewayLink {
       });
   }
 
-  send({ url, token }: Gateway, request: Exchange): Promise<IncomingMessage> {
-    const headers = { ...this.headers, ...request.headers, authorization: `Bearer ${token}` };
-    return exchange(url + this.path, { ...request, headers });
+  async send(gateway: Gateway, request: Exchange): Promise<IncomingMessage> {
+    // A new connection to the port of a gateway that has died may reach another program.
+    if (!hasIdleConnection() && !isRunning(gateway)) throw new NotDelivered("it has ended");
+    const headers = { ...this.headers, ...request.headers, authorization: `Bearer ${gateway.token}` };
+    return exchange(gateway.url + this.path, { ...request, headers });
   }
 
   /** Whether this run is draining or has ended. */
@@ -109,30 +111,22 @@ export class GatewayLink {
   private find(): Promise<Gateway | undefined> {
     const now = performance.now();
     const freshMs = this.isAway || this.latest?.isStopping ? RETRY_MS : TRUSTED_MS;
-    const hasJustDied = !this.isAway && this.latest && !exists(this.latest.pid);
-    if (!this.lookup || hasJustDied || now - this.lookup.at > freshMs) this.lookup = { at: now, found: this.lookUp() };
+    if (!this.lookup || now - this.lookup.at > freshMs) this.lookup = { at: now, found: this.lookUp() };
     return this.lookup.found;
   }
 
   private async lookUp(): Promise<Gateway | undefined> {
-    const { since, url, pid } = findRunningGateway(this.locations.stateDir) ?? {};
+    const run = findRunningGateway(this.locations.stateDir);
+    const url = run?.url;
     if (this.isAway !== !url)
       this.note(url ? `The gateway is at ${url}.` : `Waiting for a gateway on ${this.locations.stateDir}...`);
     this.isAway = !url;
-    if (!since || !url || !pid) return undefined;
+    if (!run || !url) return undefined;
+    const { since, pid, startedAt } = run;
     if (this.latest?.since === since) return this.latest;
     const token = await findToken(this.locations);
     // Another lookup may have come first, and a run must be one object.
-    if (this.latest?.since !== since) this.latest = { since, pid, url, token, isStopping: false };
+    if (this.latest?.since !== since) this.latest = { since, pid, startedAt, url, token, isStopping: false };
     return this.latest;
-  }
-}
-
-/** Cheap enough for every message, which a look at the run record is not. */
-function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
   }
 }

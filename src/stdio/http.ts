@@ -54,6 +54,11 @@ export function exchange(url: string, { method, headers, body, acceptMs, cancell
   });
 }
 
+/** Whether the next exchange will go over a connection that is already open. */
+export function hasIdleConnection(): boolean {
+  return Object.values(agent.freeSockets).some((sockets) => sockets?.some(({ destroyed }) => !destroyed));
+}
+
 /** The JSON texts in a response, whether it is one document or a stream of events. */
 export async function* textsOf(response: IncomingMessage): AsyncGenerator<string> {
   const isStream = response.headers["content-type"]?.startsWith("text/event-stream");
