@@ -30,8 +30,9 @@ export class Activity {
   private readonly steps = Array.from({ length: STEPS }, () => ({ number: 0, calls: 0, errors: 0 }));
   private count = 0;
 
-  record({ repo, method, name, client, outcome, ms }: CallReport, now = Date.now()): void {
-    const call = { id: ++this.count, endedAt: now, repo, method, name, client, outcome, ms };
+  record(report: CallReport, now = Date.now()): void {
+    const { repo, method, name, client, outcome, ms } = report;
+    const call = { id: ++this.count, endedAt: now, ...report };
     const errors = outcome === "error" ? 1 : 0;
     this.calls.add(call);
     if (errors) this.failedCalls.add(call);

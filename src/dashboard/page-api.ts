@@ -3,10 +3,11 @@ import { reload, restart } from "../gateway/admin-routes.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { refusal } from "../protocol/errors.js";
 import { type Fields, fieldsOf, isFields } from "../protocol/messages.js";
+import type { Outcome } from "../protocol/status.js";
 import type { Activity } from "./activity.js";
 import { Observer } from "./observer.js";
 import { LINK_MINUTES, SignIns } from "./sign-ins.js";
-import type { Outcome, Snapshot } from "./snapshot.js";
+import type { Snapshot } from "./snapshot.js";
 
 export interface SignInLink {
   /** Null when the gateway asks for no token. */

@@ -1,12 +1,10 @@
-// What the gateway tells the page. Both sides compile this file, so it has only types and imports nothing.
+// What the gateway tells the page. Both sides compile this file, so it has only types.
 // Every time is in milliseconds since the epoch, by the gateway's clock.
+import type { CallReport } from "../gateway/calls/call-tracker.js";
+import type { GatewayStatus, WorkerStatus } from "../protocol/status.js";
 
-export interface Snapshot {
+export interface Snapshot extends Pick<GatewayStatus, "version" | "pid" | "state" | "url"> {
   now: number;
-  version: string;
-  pid: number;
-  state: "ready" | "draining";
-  url: string;
   startedAt: number;
   memory: number;
   hasSignIn: boolean;
@@ -31,12 +29,9 @@ export interface Notice {
   detail: string;
 }
 
-export interface ProcessView {
+export interface ProcessView extends Pick<WorkerStatus, "state" | "pid" | "restarts"> {
   name: string;
   path: string | null;
-  state: "idle" | "starting" | "ready" | "draining" | "backoff" | "invalid";
-  pid: number | null;
-  restarts: number;
   /** Resident bytes of its whole process group. */
   memory: number | null;
   /** Why it is down now. */
@@ -61,15 +56,9 @@ export interface Traffic {
   latency: { median: number; p95: number; sampled: number } | null;
 }
 
-export interface CallView {
+export interface CallView extends CallReport {
   id: number;
   endedAt: number;
-  repo?: string;
-  method: string;
-  name?: string;
-  client: string;
-  outcome: "ok" | "error" | "cancelled" | "question";
-  ms: number;
 }
 
 export interface ClientView {
@@ -93,11 +82,4 @@ export interface LogLine {
 export interface LogCursor {
   startedAt: number;
   id: number;
-}
-
-/** Of a reload or restart. */
-export interface Outcome {
-  changes: string[];
-  problems: string[];
-  warnings: string[];
 }

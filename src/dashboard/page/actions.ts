@@ -1,4 +1,4 @@
-import type { Outcome } from "../snapshot.js";
+import type { Outcome } from "../../protocol/status.js";
 import { post, problemOf } from "./api.js";
 import { h, show } from "./dom.js";
 
@@ -64,7 +64,7 @@ function showOutcome(level: "ok" | "warning" | "error", title: string, lines: st
   const dismiss = h("button.quiet", { "data-action": "dismiss" }, "Dismiss");
   show("outcome", h(`div.notice.${level}`, {}, h("strong", {}, title), dismiss, h("p", {}, lines.join("\n"))));
   clearTimeout(hideOutcome);
-  if (level === "ok") hideOutcome = setTimeout(() => show("outcome"), GOOD_NEWS_MS);
+  if (level === "ok") hideOutcome = window.setTimeout(() => show("outcome"), GOOD_NEWS_MS);
 }
 
 function keyOf({ action, repo = "" }: Action): string {
