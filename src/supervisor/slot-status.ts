@@ -8,16 +8,16 @@ export function workerStatus(
   isDraining: boolean,
   redactor: Redactor,
 ): WorkerStatus {
-  const { state, current, restarts, retryAt } = supervisor;
-  const error = plan.problem ?? supervisor.error;
+  const { state, current, restarts, setbacks } = supervisor;
+  const error = plan.problem ?? setbacks.error;
   return {
     state: plan.problem ? "invalid" : isDraining && current ? "draining" : state,
     pid: current?.pid ?? null,
     port: current?.port ?? null,
     restarts,
     inFlight,
-    ...redacted({ error, lastError: supervisor.lastError }, redactor),
-    retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
+    ...redacted({ error, lastError: setbacks.lastError }, redactor),
+    retryAt: setbacks.retryAt,
     rss: current?.rss ?? null,
   };
 }

@@ -112,7 +112,7 @@ export class WorkerSlot {
       try {
         request.patienceMs = Math.round(patientUntil - awakeClock.now());
         const reply = await lease.child.call(request, call);
-        this.supervisor.succeeded();
+        this.supervisor.setbacks.succeeded();
         if (asksForInput(reply)) call.held = lease;
         return reply;
       } catch (error) {

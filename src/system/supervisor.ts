@@ -1,8 +1,7 @@
 import type { Cancellation } from "./cancellation.js";
-import type { CancelTimer } from "./clock.js";
 import { Failure } from "./failure.js";
-import { RestartPolicy } from "./restart-policy.js";
-import { type Child, type LastError, type Lease, Run, type Supervised, type SupervisedState } from "./supervised.js";
+import { Setbacks } from "./setbacks.js";
+import { type Child, type Lease, Run, type Supervised, type SupervisedState } from "./supervised.js";
 import { type Deferred, deferred } from "./waiting.js";
 
 /** Clients give up on a call after 60 s, so they are told before that. */
@@ -11,29 +10,25 @@ export const LONGEST_WAIT_FOR_START_MS = 45_000;
 /** The one supervision policy: owns a worker or hosted server through starts, crashes, cooldowns and replacement. */
 export class Supervisor<C extends Child> {
   restarts = 0;
-  /** Why it last failed, until it is running again. */
-  error: string | null = null;
-  lastError: LastError | null = null;
+  readonly setbacks: Setbacks;
   private serving?: Run<C>;
   private starting?: Run<C>;
   private readonly retiring = new Set<Run<C>>();
   /** Present while a start is owed or under way; settles with that start. */
   private nextStart?: Deferred<void>;
   private replacementCause = "was replaced";
-  private cooldown?: { retryAt: number; cancel: CancelTimer };
   private isClosed = false;
   /** A restart is no use, or a server that exits when bored would be revived for ever. */
   private lastUseBeforeCrash?: number;
-  private readonly policy: RestartPolicy;
 
   constructor(private readonly supervised: Supervised<C>) {
-    this.policy = new RestartPolicy(supervised.clock);
+    this.setbacks = new Setbacks(supervised, () => this.review());
   }
 
   get state(): SupervisedState {
     if (this.serving) return "ready";
     if (this.nextStart) return "starting";
-    if (this.cooldown) return "backoff";
+    if (this.setbacks.isCoolingDown) return "backoff";
     return this.retiring.size > 0 ? "draining" : "idle";
   }
 
@@ -49,11 +44,6 @@ export class Supervisor<C extends Child> {
   /** False once it has exited or been retired. */
   isInService(child: C): boolean {
     return child === this.serving?.child || child === this.starting?.child;
-  }
-
-  /** When the cooldown ends, in milliseconds since the epoch. */
-  get retryAt(): number | undefined {
-    return this.cooldown?.retryAt;
   }
 
   private get runs(): Run<C>[] {
@@ -83,11 +73,6 @@ export class Supervisor<C extends Child> {
     }
   }
 
-  /** The child answered a call. */
-  succeeded(): void {
-    this.policy.succeeded();
-  }
-
   /** Starts a child that is wanted, and applies a changed idle timeout. */
   review(): void {
     if (this.serving) this.watchIdleness(this.serving);
@@ -96,12 +81,12 @@ export class Supervisor<C extends Child> {
 
   /** Forgets past failures, and at once retries a child that was cooling down. */
   async clearCooldown(): Promise<void> {
-    if (this.forgive()) await this.start();
+    if (this.setbacks.forgive()) await this.start();
   }
 
   /** Starts a new child while the old one goes on serving, and keeps the old one if that fails. */
   async replace(cause: string): Promise<void> {
-    this.forgive();
+    this.setbacks.forgive();
     this.replacementCause = cause;
     if (this.serving) this.restarts++;
     await this.start();
@@ -124,7 +109,7 @@ export class Supervisor<C extends Child> {
 
   /** Gives up a start that is owed, and any cooldown. */
   standDown(reason: string): void {
-    this.forgive();
+    this.setbacks.forgive();
     this.settleStart(new Failure(`${this.supervised.label} ${reason}.`));
   }
 
@@ -138,7 +123,7 @@ export class Supervisor<C extends Child> {
 
   private start(): Promise<void> {
     if (this.isClosed) return Promise.reject(new Failure(`${this.supervised.label} is stopping.`));
-    if (this.cooldown) return Promise.reject(this.failure());
+    if (this.setbacks.isCoolingDown) return Promise.reject(this.setbacks.asFailure());
     const start = this.nextStart ?? deferred();
     this.nextStart = start;
     this.launchIfOwed();
@@ -165,7 +150,7 @@ export class Supervisor<C extends Child> {
     if (this.serving) this.retireRun(this.serving, this.replacementCause);
     this.starting = undefined;
     this.serving = run;
-    this.error = null;
+    this.setbacks.error = null;
     run.lastUsedAt = this.lastUseBeforeCrash ?? clock.now();
     this.lastUseBeforeCrash = undefined;
     log("info", `${label} is ready after ${Math.round(clock.now() - run.launchedAt)} ms`);
@@ -180,50 +165,24 @@ export class Supervisor<C extends Child> {
       log("info", `${label} ${cause}`);
     } else if (run === this.starting) {
       this.starting = undefined;
-      this.noteFailure(`${label} failed to start: it ${cause}`);
-      if (!this.serving) this.coolDown(this.policy.afterFailedStart());
-      this.settleStart(this.failure());
+      this.setbacks.note(`${label} failed to start: it ${cause}`);
+      if (!this.serving) this.setbacks.afterFailedStart();
+      this.settleStart(this.setbacks.asFailure());
     } else {
       this.serving = undefined;
-      this.noteFailure(`${label} ${cause}`);
+      this.setbacks.note(`${label} ${cause}`);
       if (!this.nextStart) this.recover(run);
     }
     this.launchIfOwed();
     this.supervised.onChange();
   }
 
-  private noteFailure(text: string): void {
-    this.error = text;
-    this.lastError = { text, at: new Date().toISOString() };
-    this.supervised.log("warn", text);
-  }
-
   private recover({ launchedAt, lastUsedAt, leases }: Run<C>): void {
     this.restarts++;
-    const cooldownMs = this.policy.afterCrash(this.supervised.clock.now() - launchedAt);
-    this.lastUseBeforeCrash = leases === 0 && cooldownMs === 0 ? lastUsedAt : undefined;
-    if (cooldownMs > 0) this.coolDown(cooldownMs);
-    else this.nextStart = deferred();
-  }
-
-  private coolDown(ms: number): void {
-    const { label, clock, log } = this.supervised;
-    log("warn", `${label} cools down for ${ms / 1000} s`);
-    const cancel = clock.after(ms, () => {
-      this.cooldown = undefined;
-      this.review();
-      this.supervised.onChange();
-    });
-    this.cooldown = { retryAt: Date.now() + ms, cancel };
-  }
-
-  /** Says whether a cooldown was running. */
-  private forgive(): boolean {
-    const { cooldown } = this;
-    cooldown?.cancel();
-    this.cooldown = undefined;
-    this.policy.clear();
-    return cooldown !== undefined;
+    this.setbacks.afterCrash(this.supervised.clock.now() - launchedAt);
+    const { isCoolingDown } = this.setbacks;
+    this.lastUseBeforeCrash = leases === 0 && !isCoolingDown ? lastUsedAt : undefined;
+    if (!isCoolingDown) this.nextStart = deferred();
   }
 
   private settleStart(failure?: Failure): void {
@@ -231,12 +190,6 @@ export class Supervisor<C extends Child> {
     else this.nextStart?.resolve();
     this.nextStart = undefined;
     this.supervised.onChange();
-  }
-
-  private failure(): Failure {
-    if (!this.cooldown) return new Failure(`${this.error}`);
-    const seconds = Math.max(1, Math.ceil((this.cooldown.retryAt - Date.now()) / 1000));
-    return new Failure(`${this.error}\nIt can start again in ${seconds} s, or at once after "repomux reload".`);
   }
 
   private watchIdleness(run: Run<C>): void {

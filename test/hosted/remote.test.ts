@@ -45,6 +45,30 @@ test.each(["legacy", "sse", "modern"])(
   },
 );
 
+test.each(["legacy", "sse", "modern"])(
+  "a token that a running %s server stops taking shows in the error, the status and the log, until it is taken again",
+  async (kind) => {
+    const box = sandbox();
+    const port = await freePort();
+    await startRemote(box, kind, port);
+    const gateway = await box.serve({ mcpServers: { far: { url: `http://127.0.0.1:${port}/mcp`, headers } } });
+    const client = await gateway.connect("legacy");
+    const toggleExpiry = () => fetch(`http://127.0.0.1:${port}/toggle-expiry`);
+    const errorInStatus = async () => (await gateway.status()).sharedServers[0].error;
+    await client.text("far__echo", { text: "before" });
+
+    await toggleExpiry();
+    expect(await client.error("far__echo", { text: "during" })).toMatch(/HTTP 401: it refused.*Nothing was run/);
+    await expect.poll(errorInStatus).toEqual(expect.stringContaining("HTTP 401"));
+    expect((await box.cli(["status"])).stdout).toContain("HTTP 401");
+    await expect.poll(() => gateway.log()).toContain("HTTP 401");
+
+    await toggleExpiry();
+    expect(await client.text("far__echo", { text: "after" })).toBe("after");
+    await expect.poll(errorInStatus).toBeNull();
+  },
+);
+
 test("a refusal or an absent server names its cause", async () => {
   const box = sandbox();
   const [port, closedPort] = [await freePort(), await freePort()];

@@ -78,19 +78,22 @@ export class Instance {
     cancellation: Cancellation,
     work: (connection: Connection) => Promise<Reply>,
   ): Promise<Reply> {
+    const { setbacks } = this.supervisor;
     this.era ??= request.era;
     this.checkFolder();
     for (let attempt = 1; ; attempt++) {
       const lease = await this.supervisor.acquire(cancellation, request.patienceMs).catch(rethrowAsNotRun);
       try {
         const reply = await work(lease.child);
-        if (request.method === "tools/call") this.supervisor.succeeded();
+        if (request.method === "tools/call") setbacks.succeeded();
         return reply;
       } catch (error) {
         if (error instanceof RpcFailure || error === cancellation.reason || !(error instanceof Failure)) throw error;
         const cause = `${this.label} ${error.message}`;
         if (!(error instanceof NotDelivered)) throw outcomeUnknown(cause);
         const isReplaced = lease.child.isEnding || !this.supervisor.isInService(lease.child);
+        // A remote server that is away, or refuses its token, stays in service: the next call may get through.
+        if (!isReplaced && cause !== setbacks.error) setbacks.note(cause);
         if (attempt > MOST_DELIVERY_ATTEMPTS || !isReplaced) throw nothingWasRun(cause);
       } finally {
         lease.release();
@@ -112,7 +115,8 @@ export class Instance {
   }
 
   status(): ServerStatus {
-    const { state, current, restarts, error, lastError, retryAt } = this.supervisor;
+    const { state, current, restarts, setbacks } = this.supervisor;
+    const { error, lastError, retryAt } = setbacks;
     return {
       id: this.spec.id,
       name: this.spec.name,
@@ -122,7 +126,7 @@ export class Instance {
       restarts,
       error,
       lastError,
-      retryAt: retryAt === undefined ? null : new Date(retryAt).toISOString(),
+      retryAt,
     };
   }
 

@@ -16,7 +16,7 @@ export async function remoteFetch(url: string | URL, init: RequestInit = {}): Pr
   const response = await connect(url, init);
   if (response.status === 401 || response.status === 403) {
     await response.body?.cancel();
-    throw new Failure(explainDenial(response, new Headers(init.headers).has("authorization")));
+    throw new NotDelivered(explainDenial(response, new Headers(init.headers).has("authorization")));
   }
   if (!response.body) return response;
   const isStream = response.headers.get("content-type")?.startsWith("text/event-stream") ?? false;
