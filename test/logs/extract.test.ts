@@ -114,6 +114,12 @@ describe("output that no recogniser knows", () => {
     ["git", "fatal: couldn't find remote ref refs/heads/next"],
     ["Meson", "ERROR: Dependency zlib not found, tried pkgconfig"],
     ["Bazel", "//shop:cart_test                  FAILED in 0.4s"],
+    ["Dart", "[shop]:   error - lib/cart.dart:3:9 - Undefined name 'tax'. - undefined_identifier"],
+    ["Ruby", "cart.rb:3:in 'total': undefined method 'tax' for nil (NoMethodError)"],
+    ["Elixir", "** (Mix) The task could not be found"],
+    ["curl", "curl: (6) Could not resolve host: shop.example"],
+    ["a killed test binary", "signal: killed"],
+    ["C++", "terminate called after throwing an instance of 'std::bad_alloc'"],
     ["pre-commit", "trim trailing whitespace.........................Failed"],
   ])("%s is found deep in a long step, with the line after it", async (_what, error) => {
     const log = job(step("./ci", `${chatter(45_000)}\n${error}\n  see the manual\n${chatter(3000)}`, 1));
@@ -125,9 +131,35 @@ describe("output that no recogniser knows", () => {
   test.each([
     ["CMake Error: your C compiler was not found", "-- Configuring incomplete, errors occurred!"],
     ["error: AssertionError: Values are not equal.", "FAILURES"],
+    ["error - lib/cart.dart:3:9 - Undefined name 'tax'.", "└> FAILED"],
+    ["npm error ERESOLVE could not resolve", "npm error Found: cart@1.0.0\nnpm error\nnpm error See report.txt"],
+    ["configure: error: Package requirements (zlib) were not met:", "The command 'sh' returned a non-zero code: 1"],
     ["❌ Cart adds tax (failed)", "##[error]41 tests passed, 1 failed."],
   ])("%s is the failure, and not the words that close the run", async (cause, closing) => {
     expect(failuresOf(await extract(job(step("./ci", `${cause}\n${closing}`, 1))))).toMatchObject([{ message: cause }]);
+  });
+
+  test("what a command said before its exit is shown, though much follows and none of it sounds like trouble", async () => {
+    const said = repeat(6, (n) => `404 https://shop.example/${word(n)}`);
+    const log = `${chatter(500)}\n${said}\nlinks exited with code 1\n${repeat(500, (n) => `removing ${word(n)} from the cache of the container`)}`;
+    expect(await answerTo(log)).toContain(said.replace(/^/gm, "  "));
+    expect(await factsOf(log)).toHaveLength(1);
+  });
+
+  test("a warning is the failure when the step says that warnings are errors", async () => {
+    const log = fixture("sphinx").replace(/WARNING.*\n/, `$&${chatter(500)}\n`);
+    expect(failuresOf(await extract(job(step("make html", log, 1))))).toMatchObject([
+      { file: "docs/index.rst", line: 4, message: expect.stringContaining("undefined label: 'prices'") },
+    ]);
+  });
+
+  test("of two errors, the one that the step long outlived is not the failure", async () => {
+    const log = `error: no cache found\n${chatter(2000)}\nerror: no such target\n${chatter(300)}`;
+    expect(failuresOf(await extract(job(step("./ci", log, 1))))).toMatchObject([{ message: "error: no such target" }]);
+  });
+
+  test("quoted source code is no error", async () => {
+    expect(await factsOf('cart.c:3:1: warning: unused\n 3 | puts("error: no stock");')).toEqual([]);
   });
 
   test("a short step is shown whole", async () => {

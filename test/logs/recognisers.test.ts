@@ -41,7 +41,7 @@ const EXPECTED = {
     ["build", "cmake", null, "CMakeLists.txt", 14, "Could NOT find OpenSSL"],
   ],
   "ctest": [
-    ["test", null, null, null, null, "1 - checkout (SEGFAULT)"],
+    ["test", null, null, null, null, "checkout .........................***Exception: SegFault"],
   ],
   "docker": [
     ["build", "docker", null, "Dockerfile", 9, "ERROR: unable to select packages: libshop (no such"],
@@ -165,6 +165,9 @@ const EXPECTED = {
   ],
   "shellcheck": [
     ["lint", "shellcheck", null, "scripts/deploy.sh", 7, "SC2086 (info): Double quote"],
+  ],
+  "sphinx": [
+    ["build", null, null, "docs/index.rst", 4, "/home/runner/work/shop/shop/docs/index.rst:4: WARN"],
   ],
   "swift-build": [
     ["build", "swift", null, "Sources/Shop/Cart.swift", 4, "cannot find 'tax' in scope"],
@@ -310,4 +313,18 @@ test("a Go test that times out is named", async () => {
 test("a banner in a pytest test's captured output does not hide the next failure", async () => {
   const log = fixture("pytest").replace("tests/test_cart.py:13: AssertionError", "$&\n==== server log ====");
   expect(await factsOf(log)).toEqual(await factsOf(fixture("pytest")));
+});
+
+test("a diagnostic keeps the source line that it quotes", async () => {
+  const [{ excerpt }] = failuresOf(
+    await extract("Cart.hs:40:1: error: redundant\n   |\n40 | import Data.List\n   | ^^^"),
+  );
+  expect(excerpt.map(({ text }) => text)).toContain("40 | import Data.List");
+});
+
+test("an old Surefire's failure, which has no level, is named", async () => {
+  const log = "adds(shop.CartTest)  Time elapsed: 0.01 sec  <<< FAILURE!\njava.lang.AssertionError: 4 is not 3";
+  expect(await factsOf(log)).toEqual([
+    ["test", "maven", "shop.CartTest.adds", null, null, "java.lang.AssertionError: 4 is not 3"],
+  ]);
 });

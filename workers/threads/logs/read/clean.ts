@@ -2,6 +2,7 @@
 const STAMP = /^\uFEFF?(?:(?:[^\t]*\t[^\t]*\t\uFEFF?)??\[?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d+Z\]?(?: |$))?/;
 const RUNNER_STAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{7}Z /;
 const RUNNER_STAMP_LENGTH = 29;
+const SHORTEST_STAMP_LENGTH = "2026-01-01T00:00:00.0Z".length;
 
 // biome-ignore-start lint/suspicious/noControlCharactersInRegex: these are what has to be removed
 /** `gh` writes the escape character as `^[` when it saves a log. */
@@ -12,7 +13,7 @@ const NEEDS_CLEANING = /[\x00-\x08\x0b-\x1f\x7f-\xa0\u2028\u2029^]/;
 
 /** A log's line as a terminal would leave it, without its timestamp. */
 export function clean(raw: string): string {
-  const text = (RUNNER_STAMP.test(raw) ? raw.slice(RUNNER_STAMP_LENGTH) : raw.replace(STAMP, "")).trimEnd();
+  const text = withoutStamp(raw).trimEnd();
   if (!NEEDS_CLEANING.test(text)) return text;
   const plain = text.replace(ESCAPES, "").trimEnd();
   if (!NEEDS_CLEANING.test(plain)) return plain;
@@ -21,6 +22,11 @@ export function clean(raw: string): string {
     .replace(CONTROLS, "")
     .replaceAll("\u00a0", " ")
     .trimEnd();
+}
+
+function withoutStamp(raw: string): string {
+  if (raw.length < SHORTEST_STAMP_LENGTH && raw[0] !== "\uFEFF") return raw;
+  return RUNNER_STAMP.test(raw) ? raw.slice(RUNNER_STAMP_LENGTH) : raw.replace(STAMP, "");
 }
 
 /** Shortens a text to `length` characters. Both ends stay, since a long command or message often ends in its outcome. */

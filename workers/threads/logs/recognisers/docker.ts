@@ -8,7 +8,7 @@ export const docker: Rule[] = [
       if (at.before(() => false, 1)[0]?.body !== "------") return undefined;
       const lines = at.until(/^> \[[^\]]+\] .+:$/, 60);
       const verdict = lines.find((line) =>
-        /^(?:ERROR: )?(?:failed to build: )?(?:target \S+ )?failed to solve/.test(line.body),
+        /^(?:ERROR: )?(?:failed to build: )?(?:target \S+ )?failed to solve/i.test(line.body),
       );
       const close = lines.findIndex((line) => line.body === "------");
       if (close === -1) return undefined;

@@ -7,7 +7,7 @@ export const gcc: Rule[] = [
     kind: "build",
     files: /\.(?:[ch](?:pp|xx)?|cc|hh|mm?|cuh?|inc|inl|ipp|tcc|S)$/,
     says: /^(?:fatal )?error: (.+)/,
-    continues: /^\S+: note: |^\d+ \|/,
+    continues: /^\S+: note: /,
   },
   {
     opens: /^(?:\S+: )?([^\s:]+):(?:(\d+):)?(?:\(\S+\):)? (undefined reference to .+)/,

@@ -18,16 +18,19 @@ export const jest: Rule[] = [
       const place = firstOwnPlace(stack) ?? firstOwnPlace(block.slice(1));
       const [, error = at.line] = block;
       const compared = block.slice(2, 5).filter((line) => /^(?:Expected|Received)\b.*: /.test(line.body));
+      const testFile = SUITE.exec(header.body)?.[1];
+      // A test that fails in the code it calls would otherwise not say which file it is in.
+      const isElsewhere = testFile !== undefined && place !== undefined && !place.file.endsWith(testFile);
       return {
         kind: "test",
         tool: "jest",
         test: title === "Test suite failed to run" ? undefined : title,
-        file: place?.file ?? SUITE.exec(header.body)?.[1],
+        file: place?.file ?? testFile,
         line: place?.line,
         message: [error, ...compared].map((line) => line.body).join("; "),
         heading: header,
         block,
-        essential: [at.line, error, ...compared, place?.at],
+        essential: [isElsewhere ? header : undefined, at.line, error, ...compared, place?.at],
       };
     },
   },

@@ -1,7 +1,7 @@
 import type { Rule } from "../scan/rule.js";
 import { placeOfTest } from "./shared/jvm.js";
 
-const MAVEN_LINE = /^\[(?:INFO|WARNING|ERROR)\]/;
+const MAVEN_LINE = /^\[(?:INFO|WARNING|ERROR)\]|^Running |^Results ?:|Time elapsed: /;
 
 export const maven: Rule[] = [
   {
@@ -14,9 +14,9 @@ export const maven: Rule[] = [
     },
   },
   {
-    opens: /^\[ERROR\] (?!Tests run:)(\S.{0,400}?) (?:-- | )?Time elapsed: [^<]+<<< (?:FAILURE|ERROR)!$/,
+    opens: /^(?:\[ERROR\] |(?=\w+\())(?!Tests run:)(\S.{0,400}?) (?:-- | )?Time elapsed: [^<]+<<< (?:FAILURE|ERROR)!$/,
     read(at, [, name = ""]) {
-      // Older Surefire versions write `method(Class)`.
+      // Older Surefire versions write `method(Class)`, and no level.
       const test = name.trim().replace(/^(\w+)\((\w+(?:\.\w+)+)\)$/, "$2.$1");
       const block = at.until(MAVEN_LINE, 400);
       const place = placeOfTest(test, block);

@@ -46,7 +46,8 @@ class Layout {
     add(ESSENTIAL + 10);
     if (step.command && hasOwnCommand(step)) {
       for (const [index, text] of step.command.split("\n").entries()) {
-        add(82 - 10 * Math.log2(1 + index), this.row(`  $ ${clip(text, 700)}`));
+        const isComment = text.trimStart().startsWith("#");
+        add(isComment ? 0 : 82 - 10 * Math.log2(1 + index), this.row(`  $ ${clip(text, 700)}`));
       }
     }
     for (let start = 0; start < twins.length; start += MAX_TWINS) {

@@ -2,7 +2,7 @@ import type { Quote } from "../report.js";
 import type { Cursor } from "./cursor.js";
 import { best, inLogOrder, quote, worthOf } from "./excerpt.js";
 import type { Line } from "./line.js";
-import { Severity, severityOf } from "./severity.js";
+import { Severity, severityOf, WARNINGS_ARE_FATAL } from "./severity.js";
 
 /** A line that sounds like trouble, with the lines around it. */
 export interface Clue {
@@ -26,6 +26,13 @@ const PROGRESS_LINES = 4;
 const LEAD_IN_LINES = 6;
 const MAX_LEAD_IN_LINES = 15;
 const MAX_QUOTES = 400;
+/** A clue gains up to `NEAR_END_GAIN` by standing within about so many lines of the step's end, and again of an exit. */
+const STEP_END_REACH = 100;
+const EXIT_REACH = 15;
+const NEAR_END_GAIN = 8;
+/** What the lines around a clue lose in rank. An error is explained by what follows it, an exit by what came before. */
+const AROUND_ERROR = { before: 16, perLineBefore: 4, after: 6 };
+const AROUND_EXIT = { before: 2, perLineBefore: 2, after: 24 };
 const ECHOED_COMMAND = /^(?:\$|\++|>|\[command\]|Running(?: command)?:?) ?[\w./`]/;
 
 /** Gathers what a step's output says outside the recognised failures, in bounded memory. */
@@ -38,6 +45,7 @@ export class Clues {
   private readonly leadIns = new Map<Line, number>();
   private tail: Line[] = [];
   private lastCommand: Line | undefined;
+  private warningsAreFatal = false;
 
   notice(at: Cursor): void {
     const { line } = at;
@@ -53,6 +61,7 @@ export class Clues {
       return;
     }
 
+    this.warningsAreFatal ||= WARNINGS_ARE_FATAL.test(line.body);
     const alike = this.countAlike(line.body);
     if (alike > MAX_ALIKE) return;
     const clues = this.bySeverity.get(severity) ?? [];
@@ -76,22 +85,27 @@ export class Clues {
     for (const clues of this.bySeverity.values()) clues.splice(CLUES_PER_END, clues.length - 2 * CLUES_PER_END);
     for (const clue of [...this.bySeverity.values()].flat()) {
       if (!clue.at) continue;
-      const isStrong = clue.severity >= Severity.error;
-      clue.before = clue.at.before(isClaimed, isStrong ? 12 : 4);
-      clue.after = clue.at.after(isClaimed, isStrong ? 36 : 10);
+      clue.before = clue.at.before(isClaimed, clue.severity >= Severity.exit ? 12 : 4);
+      clue.after = clue.at.after(isClaimed, clue.severity >= Severity.error ? 36 : 10);
       clue.at = undefined;
     }
   }
 
-  /** The clues, best first. The first and last of their kind, and those near the step's end, count for more. */
+  /** The clues, best first. The first and last of their kind count for more, as do those just before an end. */
   ranked(lastLine: number): Clue[] {
+    const exits = this.bySeverity.get(Severity.exit) ?? [];
+    const ends = [...exits.map(({ line }) => line.number), lastLine];
     const clues = [...this.bySeverity.values()].flatMap((kept) =>
       kept
         .filter((clue) => !clue.line.claimed)
         .map((clue, index, peers) => {
           const crowding = 3.5 * Math.log2(1 + Math.min(index, peers.length - 1 - index));
-          const lateness = (clue.isRepeat ? 4 : 8) * Math.exp((clue.line.number - lastLine) / 100);
-          return { ...clue, rank: clue.rank - crowding + lateness };
+          const end = ends.find((number) => number > clue.line.number) ?? lastLine;
+          const nearness =
+            Math.exp((clue.line.number - lastLine) / STEP_END_REACH) + Math.exp((clue.line.number - end) / EXIT_REACH);
+          const lateness = (clue.isRepeat ? NEAR_END_GAIN / 2 : NEAR_END_GAIN) * nearness;
+          const severity = this.warningsAreFatal && clue.severity === Severity.warning ? Severity.error : clue.severity;
+          return { ...clue, severity, rank: clue.rank + severity - clue.severity - crowding + lateness };
         }),
     );
     return best(clues, clues.length);
@@ -150,13 +164,14 @@ export class Clues {
 }
 
 /** The lines that belong with a clue, each with how far its rank falls short of the clue's. */
-function contextOf({ line, before, after }: Clue): [Line, number][] {
+function contextOf({ line, severity, before, after }: Clue): [Line, number][] {
   const context: [Line, number][] = [];
+  const losses = severity === Severity.exit ? AROUND_EXIT : AROUND_ERROR;
   for (const [distance, other] of before.toReversed().entries()) {
     if (severityOf(other) === Severity.noise) continue;
-    context.push([other, 16 + 4 * distance - worthOf(other)]);
+    context.push([other, losses.before + losses.perLineBefore * distance - worthOf(other)]);
   }
-  let loss = 6;
+  let loss = losses.after;
   for (const other of after) {
     if (severityOf(other) === Severity.noise) {
       if (/\w/.test(other.body)) break;

@@ -2,13 +2,12 @@ import { clip } from "../read/clean.js";
 import { ESSENTIAL, type Quote } from "../report.js";
 import type { Line } from "./line.js";
 import { isLibrary, placeIn } from "./places.js";
-import { Severity, severityOf } from "./severity.js";
+import { Severity, SOURCE_LINE, severityOf } from "./severity.js";
 
 const EVIDENCE =
   /^(?:E |>|-->|[-+] ?[^-+\s]|[-+] {2}|(?:expected|received|actual|got|want|left|right|but|error|messages?|diff|which is|value of)\b)/i;
 /** Underlines, gutters and rules: they mean nothing on their own. */
 const ORNAMENT = /^(?:\d+ ?\|)?[^\p{L}\p{N}]*$/u;
-const SOURCE_CONTEXT = /^\d+ ?[|│]/;
 const FRAME = /^(?:at |File "|#\d+ |\d+: )/;
 
 /** Picks the `size` most telling lines of a failure's block, ranked by what they say and how near a key line they are. */
@@ -40,7 +39,7 @@ export function worthOf({ body }: Line): number {
   if (isLibrary(body)) return -40;
   if (ORNAMENT.test(body)) return -14;
   if (EVIDENCE.test(body)) return 10;
-  if (SOURCE_CONTEXT.test(body)) return -10;
+  if (SOURCE_LINE.test(body)) return -10;
   if (placeIn(body)) return FRAME.test(body) ? 6 : 10;
   return 0;
 }

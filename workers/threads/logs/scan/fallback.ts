@@ -2,33 +2,47 @@ import type { BuildFailure, FailureKind, Quote, StepReport } from "../report.js"
 import type { Clue, Clues } from "./clues.js";
 import { inLogOrder } from "./excerpt.js";
 import { toFailure } from "./failures.js";
+import type { Line } from "./line.js";
 import { firstOwnPlace } from "./places.js";
-import { Severity } from "./severity.js";
+import { Severity, severityOf } from "./severity.js";
 
 const LINT = /lint|format|fmt|style|prettier|pre-commit|\bprek\b|hook id|clippy|rubocop|spell|shellcheck|biome|audit/i;
 const TEST = /(?<!la)test|spec\b|e2e|phpunit|mocha|cypress|playwright|\btox\b|^not ok|^\d+ - \S+ \(/i;
 /** Lines that only pass on a child's failure. */
 const RELAYED =
-  /exit(?:ed with)? (?:code|status)|^g?make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|^Traceback |^SUMMARY: |^FAIL(?:ED)?$|^npm (?:error|ERR!) (?:code|path|command)|:$/i;
+  /exit(?:ed with)? (?:code|status)|^g?make(?:\[\d+\])?: \*\*\*|ELIFECYCLE|^Traceback |^SUMMARY: |^npm (?:error|ERR!) (?:code|path|command)|^(?:\S+ +){0,4}\S+:$/i;
 /** Lines that say that something failed, but not what: headings, and a tool's last word. */
 const VAGUE =
-  /^\W*(?:FAILURES|ERRORS)\W*$|errors occurred|\b(?:compilation|build|tests?) failed\W*$|^Failed to compile|\b\d+ (?:tests? )?failed\W*$/i;
+  /^\W*(?:FAIL(?:ED|URES)?|ERRORS)\W*$|errors occurred|treated as errors?\W*$|\b(?:compilation|build|tests?) failed\W*$|^Failed to compile|\b\d+ (?:tests? )?failed\W*$/i;
 /** A line that holds a position and no message. */
 const BARE_PLACE = /^\S+:\d+$/;
 
+/** What a clue loses in rank as a candidate for the step's failure. */
+const LOSS = {
+  namesNoCause: 30,
+  /** Of an error that runs over several lines, the first says most. */
+  sequel: 16,
+  repeat: 10,
+  /** The longer a step went on after an error, the likelier it is that the error did not stop it. */
+  perDoublingOfLinesAfter: 1.5,
+};
+/** So many lines after an error are only the step winding down. */
+const WIND_DOWN_LINES = 20;
+
 /**
  * The one failure of a step in which no recogniser found any: its likeliest line.
- * Unless the step is known to have failed, that takes a line which plainly reports an error.
+ * Unless the step is known to have failed, that takes a line which plainly reports an error or an exit.
  */
 export function guessFailure(
   clues: Clues,
   output: readonly Quote[],
   step: Pick<StepReport, "name" | "command" | "toLine" | "failed">,
 ): BuildFailure | undefined {
-  const [clue] = clues
-    .ranked(step.toLine)
-    .filter(({ severity }) => severity >= (step.failed ? Severity.problem : Severity.error))
-    .sort((a, b) => likelihoodOf(b) - likelihoodOf(a));
+  const ranked = clues.ranked(step.toLine);
+  const hasFailed = step.failed || ranked.some(({ severity }) => severity === Severity.exit);
+  const [clue] = ranked
+    .filter(({ severity }) => severity >= (hasFailed ? Severity.problem : Severity.error))
+    .sort((a, b) => likelihoodOf(b, step.toLine) - likelihoodOf(a, step.toLine));
   const line = clue?.line ?? (step.failed ? clues.lastWords() : undefined);
   if (!line) return undefined;
 
@@ -49,10 +63,16 @@ function placeAbove(clue: Clue | undefined) {
   return firstOwnPlace([...frames, ...before.slice(-1).filter((line) => BARE_PLACE.test(line.body))]);
 }
 
-function likelihoodOf({ line, rank, severity, isRepeat }: Clue): number {
-  // A count says that something failed, but not what.
-  if (severity === Severity.total || RELAYED.test(line.body) || VAGUE.test(line.body)) return rank - 30;
-  return isRepeat ? rank - 10 : rank;
+function likelihoodOf({ line, rank, severity, isRepeat, before }: Clue, lastLine: number): number {
+  if (!namesCause(line, severity)) return rank - LOSS.namesNoCause;
+  const isSequel = before.some((above) => severityOf(above) === severity && namesCause(above, severity));
+  const outlived = LOSS.perDoublingOfLinesAfter * Math.log2(1 + (lastLine - line.number) / WIND_DOWN_LINES);
+  return rank - outlived - (isRepeat ? LOSS.repeat : 0) - (isSequel ? LOSS.sequel : 0);
+}
+
+/** A count or an exit says that something failed, but not what. */
+function namesCause({ body }: Line, severity: number): boolean {
+  return severity !== Severity.total && severity !== Severity.exit && !RELAYED.test(body) && !VAGUE.test(body);
 }
 
 function kindOf(text: string): FailureKind | undefined {

@@ -9,6 +9,8 @@ const MAX_HEADER_LINES = 2000;
 /** A step that prints no more than this and fails is probably passing on an earlier step's result. */
 const TERSE_LINES = 5;
 
+/** No line of the runner's own is shorter. */
+const SHORTEST_MARK_LENGTH = "##[debug]".length;
 const RUN = "##[group]Run ";
 const JOB_NAME = "Complete job name: ";
 const CLEANUP = /^(?:Post job cleanup\.|Cleaning up orphan processes|Stop and remove container: .*)$/;
@@ -35,7 +37,9 @@ export class Job {
   private beforeTerseFailure: Step | undefined;
 
   add(text: string, number: number): void {
-    if (text.startsWith(RUN)) {
+    if (text.length < SHORTEST_MARK_LENGTH && !this.opening) {
+      this.step.add(toLine(text, number));
+    } else if (text.startsWith(RUN)) {
       this.closeOpening();
       this.opening = { fromLine: number, lines: [clip(text, 1000)] };
     } else if (this.opening) {

@@ -37,7 +37,7 @@ export function toLine(cleaned: string, number: number): Line {
   if (annotation?.[1]) text = text.slice(annotation[0].length);
 
   const own = annotation?.[2] ? text.slice(annotation[0].length) : text;
-  const prefix = PREFIX.exec(own);
+  const prefix = own.length > 1 ? PREFIX.exec(own) : null;
   const printed = prefix ? own.slice(prefix[0].length) : own;
   const body = printed.trimStart();
   const source = prefix?.find((group, index) => index > 0 && group) ?? "";

@@ -3,7 +3,7 @@ import type { Cursor } from "./cursor.js";
 import { Failures } from "./failures.js";
 import type { Line } from "./line.js";
 import type { BlockRule, DiagnosticRule, Finding, Rule, StepState } from "./rule.js";
-import { anyOf } from "./severity.js";
+import { anyOf, SOURCE_LINE } from "./severity.js";
 
 /** A rule rests after this many findings in a step, which leaves time and room for the other tools. */
 const MAX_FINDINGS_PER_RULE = 500;
@@ -109,7 +109,10 @@ export class Recognition implements StepState {
 
 function detailOf(at: Cursor, { continues }: DiagnosticRule): Line[] {
   const belongs = ({ body, indent }: Line) =>
-    body === "" || continues?.test(body) || (indent > at.line.indent && !DIAGNOSTIC.test(body));
+    body === "" ||
+    SOURCE_LINE.test(body) ||
+    continues?.test(body) ||
+    (indent > at.line.indent && !DIAGNOSTIC.test(body));
   return at.after((line) => !belongs(line), 30);
 }
 

@@ -8,6 +8,8 @@ export const Severity = {
   warning: 30,
   /** Prose that sounds like trouble. */
   problem: 52,
+  /** Passes on that a command failed. Why it did is said just before. */
+  exit: 66,
   error: 70,
   /** Names a test, task or check that failed. */
   verdict: 78,
@@ -32,16 +34,17 @@ const NOISE_END =
 
 /** One cheap test that spares most lines all the others. */
 const MAY_MATTER =
-  /err|fail|fatal|panic|exception|warn|not |n't|no such|unable|denied|refused|invalid|missing|mismatch|expect|assert|timeout|timed |exceeded|kill|abort|fault|sigbus|sigill|abrt|memory|no space|sanitizer|race|diff|modified|violat|vulnerab|problem|offense|conflict|undefined|unresolved|exit|traceback|caused by|critical|segv|dumped|crash|broken|out of date|\*\*\*|[a-z]:\d/i;
+  /err|fail|fatal|panic|exception|warn|not |n't|no such|unable|denied|refused|invalid|missing|mismatch|expect|assert|timeout|timed |exceeded|kill|abort|fault|sigbus|sigill|abrt|memory|no space|sanitizer|race|diff|modified|violat|vulnerab|problem|offense|conflict|undefined|unresolved|exit|caused by|critical|segv|dumped|crash|broken|out of date|illegal|terminate|overflow|non-zero|rejected|definition|duplicate|halted|econn|reset by|too many|limit|gateway|unavailable|unauth|forbidden|expired|below|unhealthy|backoff|issue|uncommitted|[✖✘❌]|\*\*\*|[a-z]:\d/i;
 const MAY_BE_SEVERE =
-  /Error|error(?! [a-z-])|ERRO?[R!_]|FAIL|aile?[du]|fatal|FATAL|xcep|panic|\*\*\* |Segm|SIG[SAKB]|Killed|of memory|space left|nitizer|DATA RACE|timed out|TIMEOUT/;
-const MARKED = /^(?:[✗✘✖✕×❌⨯]|\d+\) |\d+ - |E[: ]|rspec |In \S+ line|not ok|error|Fatal)/;
+  /Error|error(?! [a-z]| -\S)|ERRO?[R!_]|FAIL|aile?[du]|fatal|FATAL|xcep|panic|\*\*\* |Segm|SIG[SAKB]|Killed|of memory|space left|nitizer|DATA RACE|timed out|TIMEOUT|exit(?:ed| [cs])|signal: /;
+const MARKED =
+  /^(?:[✗✘✖✕×❌⨯]|\d+\) |\d+ - |E[: ]|rspec |In \S+ line|not ok|error|Fatal|\*\* \(|curl: |terminate |Abort |Illegal )/;
 
 const LEVELS: [number, RegExp][] = [
   [
     Severity.total,
     anyOf(
-      /(?<![\w.:/#-])[1-9]\d* (?:(?:tests?|specs?|checks?|files?|suites?|examples?) )?(?:failed(?! to| with|:)|failing|failures?|errors?(?= ?[,.:()|=]|$| (?:in|and|found|generated|were|occurred)\b)|problems?|offenses?|vulnerabilit|FAILED TEST)/,
+      /(?<![\w.:/#-])[1-9]\d* (?:(?:tests?|specs?|checks?|files?|suites?|examples?) )?(?:failed(?! to| with|:)|failing|failures?|errors?(?= ?[,.:()|=]|$| (?:in|and|found|generated|were|occurred)\b)|problems?|issues? found|offenses?|vulnerabilit|FAILED TEST)/,
       /\b(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)(?:: +|=)[1-9]\d*(?:[,.)]|$)|^[#ℹ] fail [1-9]|^# FAIL: +[1-9]|\bBUILD FAIL|^\*\* \w+ FAILED|^Result: FAIL/,
     ),
   ],
@@ -50,19 +53,25 @@ const LEVELS: [number, RegExp][] = [
     anyOf(
       /Segmentation fault|SIG(?:SEGV|ABRT|KILL|BUS|ILL)\b|core dumped|\bKilled\b|OOMKilled|[Oo]ut of memory|OutOfMemory|No space left/,
       /Sanitizer: |DATA RACE|^panic: |^fatal error: |Fatal Python error|panicked at|exceeded the maximum execution time|\btimed out after/,
+      /\bsignal: (?:killed|segm|abort)|Abort trap|Illegal instruction|^terminate called|has overflowed its stack|fatal exception|Cannot allocate memory|bytes exhausted|^[+ ]*Timeout (?:\++$|\(\d)/,
     ),
   ],
   [
     Severity.verdict,
-    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT(?!: \d))(?![\w=-]|: +0\b)|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S.* \[[^[]*s\]$|: Failure$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
+    /(?<![\w-])(?:FAIL(?:ED|URES?)?|TIMEOUT(?!: \d))(?![\w=-]|: +0\b)|^not ok\b(?!.*# TODO)|^[✗✘✖✕×❌⨯]|^\d+\) \S|\.{3} ?(?:\*\*\*\w+|Failed)|^(?:Failure|Failed|Error)(?: tests?| examples)?:$|^Failed \S.* \[[^[]*s\]$|: Failure$|[a-z.] +ERROR$|^\(fail\)|^rspec \.|^\d+ - \S+ \([A-Z]\w+\)$/,
   ],
   [
     Severity.error,
     anyOf(
-      /(?<![\w/.=-])(?:[Ee]rror|[Ff]atal|FATAL|CRITICAL)(?: ?\[[\w/-]+\]| [A-Z]+\d+)?(?::|\]| {2}| at | in )|(?<![\w/.=-])ERROR(?![\w=-])|\bERR[!_]/,
-      /\w(?:Error|Exception)(?::| \[|$)|^(?:npm )?error(?![\w./-])|^E: |^E {3}|^Traceback |^Caused by|^g?make(?:\[\d+\])?: \*\*\*|^Failure\/Error|^[Ff]ailed to /,
+      /(?<![\w/.=-])(?:[Ee]rror|[Ff]atal|FATAL|CRITICAL)(?: ?\[[\w/-]+\]| [A-Z]+\d+)?(?::|\]| {2}| - | at | in )|(?<![\w/.=-])ERROR(?![\w=-])|\bERR[!_]/,
+      /\w(?:Error|Exception)(?::| \[|$)|^(?:npm )?error(?![\w./-])|^E: |^E {3}|^Traceback |^Caused by|^Failure\/Error|^[Ff]ailed to /,
       /command not found|: not found$|No such file or directory|Permission denied|undefined (?:reference|symbol)|[Aa]ssertion.{0,200} failed|^CONFLICT /,
+      /\(\w+Error\)$|^\*\* \(|^stack traceback:|aborted!$|^Execution halted|^curl: \(\d+\)|\[(?:remote )?rejected\]|is not recognized as|ld: cannot |multiple definition of|^duplicate symbol/,
     ),
+  ],
+  [
+    Severity.exit,
+    /\bexit(?:ed(?: with)?(?: exit)?(?: code| status)?| code| status):? (?:ExitFailure )?[1-9]|non-zero (?:exit )?(?:code|status)|^g?make(?:\[\d+\])?: \*\*\*/,
   ],
   [Severity.warning, /^\W{0,3}(?:npm )?warn(?:ing)?\b|[ :]warning[: ]|Warning: /i],
   [
@@ -70,11 +79,19 @@ const LEVELS: [number, RegExp][] = [
     anyOf(
       /(?<![\w/.-]|\b0 |\bno )(?:[Ff]ail(?:ed|s|ure|ing)|[Ee]rrors?|[Mm]ismatch|[Vv]iolations?|[Cc]rash(?:ed)?|[Aa]borted|[Bb]roken)(?![\w/-]|\.\w|[:=] *0)/,
       /\b(?:[Cc]annot|[Cc]an't|[Cc]ould(?: not|n't)|[Uu]nable to|[Nn]ot found|denied|refused|[Ii]nvalid |[Mm]issing |[Uu]nexpected|[Uu]nresolved|[Tt]imed out)/,
-      /\b(?:do(?:es)?(?: not|n't) (?:match|exist|meet)|not (?:up.to.date|formatted|allowed|supported)|out of date|differs?\b|exit(?:ed with)? (?:code|status):? [1-9])/,
+      /\b(?:do(?:es)?(?: not|n't) (?:match|exist|meet)|not (?:up.to.date|formatted|allowed|supported)|out of date|differs?\b)/,
+      /\b(?:i\/o timeout|deadline exceeded|ECONN[A-Z]+|reset by peer|[Tt]oo [Mm]any |rate limit|Bad Gateway|Service Unavailable|[Uu]nauthorized|[Ff]orbidden|not accessible|has expired)/,
+      /^[Ff]ail: |[✖✘❌]|\b(?:not met|is below the|unhealthy|[Uu]ncommitted changes|were modified|[Ss]tack overflow)\b|BackOff\b|^Expected .* (?:got|but|to) /,
       /^diff --git |^modified: |^In \S+ line \d+:$|^[^\s:]+\.[a-z]\w*:\d+(?::\d+)?:? \S/,
     ),
   ],
 ];
+
+/** Code that a tool quotes beside its line number. It may speak of errors without being one. */
+export const SOURCE_LINE = /^\d+ *[|│]/;
+
+export const WARNINGS_ARE_FATAL =
+  /[Ww]arnings?,? (?:are |being )?treated as error|too many warnings|warnings? in strict mode/;
 
 /** What a running program logs, much of which passing tests provoke on purpose. */
 const PROGRAM_LOG = /^(?:\W?\d{2,4}[-/:]\d\d[-/:]\d\d|[EWI]\d{4} \d\d:|time=|\{")/;
@@ -83,13 +100,13 @@ const PROGRAM_LOG_PENALTY = 20;
 export function severityOf({ body, annotated }: Line): number {
   if (annotated && body !== "") return Severity.annotation;
   if (NOISE_START.test(body) || NOISE_END.test(body.slice(-32))) return Severity.noise;
-  if (!MAY_MATTER.test(body) && !MARKED.test(body)) return Severity.plain;
+  if ((!MAY_MATTER.test(body) && !MARKED.test(body)) || SOURCE_LINE.test(body)) return Severity.plain;
   const severity = LEVELS.find(([, wording]) => wording.test(body))?.[0] ?? Severity.plain;
   if (severity === Severity.plain || severity === Severity.crash) return severity;
   return PROGRAM_LOG.test(body) ? severity - PROGRAM_LOG_PENALTY : severity;
 }
 
-/** A much quicker test than `severityOf`, which nearly every error, verdict, crash and total passes. */
+/** A much quicker test than `severityOf`, which nearly every exit, error, verdict, crash and total passes. */
 export function mayBeSevere({ body, annotated }: Line): boolean {
   return annotated || MAY_BE_SEVERE.test(body) || MARKED.test(body);
 }

@@ -10,6 +10,8 @@ import { mayBeSevere, Severity } from "./severity.js";
 const WINDOW_LINES = LOOK_BEHIND + 2 * LOOK_AHEAD;
 /** Past this line of a log, warnings and vague complaints are looked for only near a step's end. */
 const CLOSELY_READ_LINES = 40_000;
+/** Shorter lines, such as a test runner's dots, begin no failure, and a log can hold millions of them. */
+const SHORTEST_TELLING_LENGTH = 3;
 const EXIT = /^Process completed with exit code (-?\d{1,10})\.$/;
 
 export interface StepHeader {
@@ -97,7 +99,7 @@ export class Step {
   private recogniseTo(end: number): void {
     for (; this.recognisedTo < end; this.recognisedTo++) {
       const line = this.window[this.recognisedTo];
-      if (!line || line.claimed || line.body === "") continue;
+      if (!line || line.claimed || line.body.length < SHORTEST_TELLING_LENGTH) continue;
       this.recognition.read(new Cursor(line, this.window, this.recognisedTo));
     }
   }
@@ -108,7 +110,7 @@ export class Step {
       if (!line || line.body === "") continue;
       if (line.claimed) {
         if (!this.window[this.noticedTo - 1]?.claimed) this.clues.noticeFailure(line);
-      } else if (!skim || mayBeSevere(line)) {
+      } else if (!skim || (line.body.length >= SHORTEST_TELLING_LENGTH && mayBeSevere(line))) {
         this.clues.notice(new Cursor(line, this.window, this.noticedTo));
       }
     }
