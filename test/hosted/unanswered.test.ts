@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import { ERAS } from "../support/clients.js";
 import { until } from "../support/processes.js";
 import { modernRequest } from "../support/raw.js";
 import { sandbox } from "../support/sandbox.js";
-import { gate, probe } from "../support/servers.js";
+import { gate, linesOf, probe } from "../support/servers.js";
 
 const question = {
   method: "elicitation/create",
@@ -44,4 +45,38 @@ test("a question that a 2026 client walked away from gives way to another client
     isError: true,
     content: [{ text: expect.stringContaining("went unanswered") }],
   });
+});
+
+const ACCEPT = { action: "accept", content: {} };
+
+test.each(ERAS)("a cancelled call's late question does not reach another %s client", async (era) => {
+  const box = sandbox();
+  const gateway = await serve(box);
+  const asked = [];
+  const connect = () =>
+    gateway.connect(era, { answers: { elicitation: ({ message }) => asked.push(message) && ACCEPT } });
+  const [first, second] = [await connect(), await connect()];
+  const [late, slow, stop] = [gate(box), gate(box), new AbortController()];
+  const cancelled = first.call("probe__ask_after", { question, gate: late.file }, { signal: stop.signal });
+  await late.reached();
+  stop.abort();
+  await expect(cancelled).rejects.toThrow();
+
+  const running = second.text("probe__wait", { gate: slow.file });
+  await slow.reached();
+  late.open();
+  await expect.poll(() => linesOf(`${late.file}.answer`).join()).toContain("a cancelled call may still be running");
+  slow.open();
+  expect([await running, asked]).toEqual(["done", []]);
+  expect(JSON.parse(await second.text("probe__ask", { questions: { question } }))).toEqual({ question: ACCEPT });
+});
+
+test("a call that is cancelled at its question leaves the next client's question alone", async () => {
+  const box = sandbox();
+  const gateway = await serve(box);
+  const stop = new AbortController();
+  const first = await gateway.connect("legacy", { answers: { elicitation: () => new Promise(() => stop.abort()) } });
+  const second = await gateway.connect("legacy", { answers: { elicitation: () => ACCEPT } });
+  await expect(first.call("probe__ask", { questions: { question } }, { signal: stop.signal })).rejects.toThrow();
+  expect(JSON.parse(await second.text("probe__ask", { questions: { question } }))).toEqual({ question: ACCEPT });
 });

@@ -12,6 +12,7 @@ import {
 } from "../../src/protocol/messages.js";
 import type { Cancellation } from "../../src/system/cancellation.js";
 import { Failure } from "../../src/system/failure.js";
+import { Strays } from "./strays.js";
 import type { Transport, TransportEvents } from "./transport.js";
 
 /** The client side of a request. */
@@ -44,16 +45,23 @@ export interface PeerEvents extends Pick<TransportEvents, "onEnding" | "onStale"
 interface Pending extends RequestOptions {
   progressToken: unknown;
   isCancelled: boolean;
+  /** A question that it asked was answered with an error. */
+  wasRefused?: boolean;
   resolve(reply: Reply): void;
   reject(error: Error): void;
 }
 
 /** A cancelled call may still ask or log for a moment, and that must not be taken for another client's. */
 const CANCELLED_LINGER_MS = 1000;
+/** A refused question usually ends its call. The server says so only if it has not seen the cancellation yet. */
+const AFTER_REFUSAL_MS = 1000;
 
 const AMBIGUOUS =
   "repomux cannot tell which client this is for, since calls from several are running. " +
   'Set "concurrency": 1 on this server in the repomux config.';
+const AFTER_STRAY =
+  "repomux cannot tell which client this is for, since a cancelled call may still be running. " +
+  "The server is being restarted; repeat the call.";
 
 /** The JSON-RPC conversation with one server: remaps ids and progress tokens, and finds each message's caller. */
 export class Peer {
@@ -61,6 +69,7 @@ export class Peer {
   /** Counts what the server has sent, for telling whether it is alive. */
   heard = 0;
   private readonly pending = new Map<RequestId, Pending>();
+  private readonly strays = new Strays();
   private lastId = 0;
   private closedBecause?: string;
 
@@ -123,8 +132,14 @@ export class Peer {
     if (!pending) return;
     pending.isCancelled = true;
     pending.reject(reason);
-    this.notify("notifications/cancelled", { requestId: id, reason: reason.message });
-    setTimeout(() => this.forget(id), CANCELLED_LINGER_MS).unref();
+    const giveUp = () => this.forget(id)?.caller && this.strays.add(id, pending.caller?.client);
+    const tell = () => {
+      if (!this.pending.has(id)) return;
+      this.notify("notifications/cancelled", { requestId: id, reason: reason.message });
+      setTimeout(giveUp, CANCELLED_LINGER_MS).unref();
+    };
+    if (pending.wasRefused) setTimeout(tell, AFTER_REFUSAL_MS).unref();
+    else tell();
     if (pending.caller) this.events.onAbandoned();
   }
 
@@ -163,6 +178,7 @@ export class Peer {
   private settle(id: RequestId | undefined, result: unknown, error: unknown): void {
     // Some servers echo a numeric id as text.
     const pending = this.forget(Number(id));
+    if (!pending) this.strays.delete(Number(id));
     const { code, message } = fieldsOf(error);
     if (isFields(error)) {
       pending?.resolve({
@@ -184,32 +200,45 @@ export class Peer {
       pending.caller?.notify({ method, params: { ...params, progressToken: pending.progressToken } });
     } else if (method !== "notifications/cancelled" && !this.events.onChange(notification)) {
       const owner = this.ownerOf(during);
-      if (typeof owner !== "string") owner.notify(notification);
+      if (typeof owner !== "string") owner.caller?.notify(notification);
     }
   }
 
   private answer(id: RequestId, question: Notification, during?: RequestId): void {
     const reply = ({ result, error }: Reply) => this.transport.send({ jsonrpc: "2.0", id, result, error });
     const result = question.method === "ping" ? {} : this.events.ownAnswer(question.method);
-    const owner = result ? undefined : this.ownerOf(during);
-    if (result) reply({ result });
-    else if (typeof owner !== "string") owner?.ask(question, reply);
-    else {
+    if (result) {
+      reply({ result });
+      return;
+    }
+    const owner = this.askerOf(during);
+    if (typeof owner === "string") {
       this.events.log("warn", `Refused its ${question.method}: ${owner}`);
       reply({ error: { code: ErrorCode.invalidRequest, message: owner } });
-      this.askCallsToGiveWay();
+      if (owner === AFTER_STRAY)
+        this.events.onStale("was replaced, since a cancelled call may have been running still");
+      else this.askCallsToGiveWay();
+    } else {
+      owner.caller?.ask(question, (answer) => {
+        owner.wasRefused = answer.error !== undefined;
+        reply(answer);
+      });
     }
   }
 
-  /** The caller that a message without a request id is for, or why that cannot be told. */
-  private ownerOf(during: RequestId | undefined): Caller | string {
+  private askerOf(during: RequestId | undefined): Pending | string {
+    const owner = this.ownerOf(during);
+    if (typeof owner === "string" || during !== undefined) return owner;
+    return this.strays.mayBeOfAnotherThan(owner.caller?.client) ? AFTER_STRAY : owner;
+  }
+
+  /** The call that a message without a request id is for, or why that cannot be told. */
+  private ownerOf(during: RequestId | undefined): Pending | string {
     const candidates = during === undefined ? [...this.pending.values()] : [this.pending.get(during)];
     const calls = candidates.filter((pending) => pending?.caller);
     const clients = new Set(calls.map((pending) => pending?.caller?.client ?? pending));
     if (clients.size > 1) return AMBIGUOUS;
-    return (
-      calls.findLast((pending) => !pending?.isCancelled)?.caller ?? "No call is running, so there is no client to ask."
-    );
+    return calls.findLast((pending) => !pending?.isCancelled) ?? "No call is running, so there is no client to ask.";
   }
 }
 
