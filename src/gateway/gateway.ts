@@ -110,8 +110,8 @@ export class Gateway implements Front {
   async start(): Promise<void> {
     const { fleet, record, log, app } = this;
     try {
-      await Promise.all([app.ready(), fleet.apply(fleet.settings)]);
-      this.listener = await listen(app.server, fleet.settings.listen);
+      const prepare = () => Promise.all([app.ready(), fleet.apply(fleet.settings)]);
+      this.listener = await listen(app.server, fleet.settings.listen, prepare);
     } catch (error) {
       // The caller shows the user this error, so it goes to the file alone.
       log.logger.debug(`Could not start: ${error}`);

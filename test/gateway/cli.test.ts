@@ -90,6 +90,7 @@ test("a taken gateway port is a clear error that leaves nothing behind", async (
   box.defer(taken.release);
   box.writeConfig({ listen: { port: taken.port }, repositories: { api: { path: box.repo("api"), eager: true } } });
   expect(await box.cli(["serve"])).toMatchObject(failure(1, `Port ${taken.port} on 127.0.0.1 is in use`));
+  expect((await box.cli(["logs"])).stdout).not.toContain('The worker for "api"');
   expect((await (await box.serve(undefined, { args: ["--port", "0"] })).status()).lastCrash).toBeNull();
 });
 

@@ -19,8 +19,15 @@ export interface Listener {
 const FIRST_INHERITED_FD = 3;
 const BACKLOG = 4096;
 
-/** Binds the configured address, or takes over the sockets that systemd passed in. */
-export async function listen(http: HttpServer, { host, port }: Settings["listen"]): Promise<Listener> {
+/**
+ * Binds the configured address, or takes over the sockets that systemd passed in. `prepare` runs before any
+ * request is taken, and not at all if the port is in use.
+ */
+export async function listen(
+  http: HttpServer,
+  { host, port }: Settings["listen"],
+  prepare: () => Promise<unknown>,
+): Promise<Listener> {
   const inherited = process.env.LISTEN_PID === String(process.pid) ? Number(process.env.LISTEN_FDS) || 0 : 0;
   const servers: Server[] = [http];
   const alsoOn = async (options: ListenOptions | { fd: number }) => {
@@ -29,13 +36,17 @@ export async function listen(http: HttpServer, { host, port }: Settings["listen"
     servers.push(server);
   };
   if (inherited > 0) {
+    await prepare();
     // Node marks these descriptors close-on-exec as it starts, so no child gets them.
     await once(http.listen({ fd: FIRST_INHERITED_FD }, BACKLOG), "listening");
     for (let offset = 1; offset < inherited; offset++) await alsoOn({ fd: FIRST_INHERITED_FD + offset });
   } else {
     // "localhost" may resolve to either loopback address, and clients are given 127.0.0.1.
     const primary = host === "localhost" ? LOOPBACK : host;
-    await bind(http, primary, port);
+    const explain = (error: unknown) => Promise.reject(cannotListen(primary, port, error));
+    if (port !== 0 && !(await isPortFree(port, primary).catch(explain))) throw portInUse(primary, port);
+    await prepare();
+    await once(http.listen({ host: primary, port, backlog: BACKLOG }), "listening").catch(explain);
     // Clients that are given "localhost" may try ::1 first. Not every machine has it.
     if (primary === LOOPBACK) await alsoOn({ host: "::1", port: (http.address() as AddressInfo).port }).catch(() => {});
   }
@@ -58,17 +69,15 @@ export function urlOf({ host, port }: Address): string {
   return `http://${reachable.includes(":") ? `[${reachable}]` : reachable}:${port}`;
 }
 
-async function bind(http: HttpServer, host: string, port: number): Promise<void> {
-  const taken = new Failure(
+function cannotListen(host: string, port: number, error: unknown): Failure {
+  if (codeOf(error) === "EADDRINUSE") return portInUse(host, port);
+  return new UsageFailure(
+    `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
+  );
+}
+
+function portInUse(host: string, port: number): Failure {
+  return new Failure(
     `Port ${port} on ${host} is in use or not allowed. Stop what holds it, or choose another with --port or listen.port.`,
   );
-  try {
-    if (port !== 0 && !(await isPortFree(port, host))) throw taken;
-    await once(http.listen({ host, port, backlog: BACKLOG }), "listening");
-  } catch (error) {
-    if (error === taken || codeOf(error) === "EADDRINUSE") throw taken;
-    throw new UsageFailure(
-      `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
-    );
-  }
 }
