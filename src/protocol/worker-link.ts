@@ -93,7 +93,7 @@ export type FromWorker =
 
 /** Methods that the worker answers itself, for a hosted server. */
 export const OwnMethod = {
-  /** Start it, however long a first download takes, and answer with its `offer`. */
+  /** Start it, however long a first download takes, and answer with its `offer`: a new one, with `params.again`. */
   learn: "repomux/learn",
   /** Make `params.uris` its subscriptions. */
   subscribe: "repomux/subscribe",
@@ -116,6 +116,8 @@ export interface WorkerRequest {
   patienceMs?: number;
   /** How long a built-in tool has, so that it can answer in part before the master gives up. */
   timeLimitMs?: number;
+  /** For a built-in tool: the roots of other configured repositories that lie inside the checkout. */
+  otherRepos?: string[];
   /** The same for two calls only if they are known to come from one client. */
   client?: string;
   /** Set when the caller named no checkout: where to look for linked worktrees that it may have meant. */

@@ -63,6 +63,12 @@ export class Fleet extends EventEmitter<FleetEvents> {
     return this.slots.flatMap(({ supervisor }) => supervisor.children);
   }
 
+  rootsInside(folder: string | undefined): string[] {
+    return [...this.repos.values()].flatMap(({ plan: { checkout } }) =>
+      checkout?.root.startsWith(`${folder}/`) ? checkout.root : [],
+    );
+  }
+
   /** Looks at everything first, and then changes over in one step. */
   async apply(settings: Settings): Promise<Applied> {
     const plans = await Promise.all(settings.repos.map((repo) => this.plan(repo, settings)));

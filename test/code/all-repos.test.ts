@@ -174,3 +174,17 @@ describe("while a search is held up in one repository", () => {
     await expect.poll(() => running(gateway)).toEqual(["quick"]);
   });
 });
+
+test("a configured repository inside another is served under its own name alone", async () => {
+  const box = sandbox();
+  const outer = box.repo("outer", { "a.ts": "export function needle() {}\n" });
+  const inner = box.repo("outer/inner", { "b.ts": "export function needle() {}\n" });
+  const gateway = await box.serve({ repositories: { outer, inner } });
+  const pinned = await gateway.connect("modern", { repo: "outer" });
+  expect(await pinned.error("code_read", { path: "inner/b.ts" })).toContain("is not served");
+  for (const tool of ["code_search", "code_symbols"]) {
+    expect((await pinned.text(tool, { query: "needle" })).match(/\S*\.ts/g)).toEqual(["a.ts"]);
+  }
+  const everywhere = await (await gateway.connect("modern")).text("code_search", { repo: "*", query: "needle" });
+  expect(everywhere.match(/b\.ts/g)).toHaveLength(1);
+});

@@ -5,6 +5,8 @@ export interface ToolContext {
   repo: NonNullable<WorkerSettings["repo"]>;
   /** The real path of the checkout that the call was routed to. */
   checkout: string;
+  /** The roots of other configured repositories inside it, which have their own URLs and rules. */
+  otherRepos: string[];
   stateDir: string;
   /** Aborts when the call is cancelled or its time is up. */
   signal: AbortSignal;

@@ -26,7 +26,7 @@ const TOOLS: { [Name in WorkerToolName]: () => Promise<Tool<Name>> } = {
 };
 
 export async function runBuiltin(
-  { params, checkout, timeLimitMs = BUILTIN_DEADLINE_MS }: WorkerRequest,
+  { params, checkout, otherRepos = [], timeLimitMs = BUILTIN_DEADLINE_MS }: WorkerRequest,
   exchange: Exchange,
   repo: ToolContext["repo"],
   stateDir: string,
@@ -38,6 +38,7 @@ export async function runBuiltin(
   const text = await tool(params.arguments as never, {
     repo,
     checkout: checkout ?? repo.path,
+    otherRepos,
     stateDir,
     signal: exchange.cancellation.signal,
     timeLimitMs,

@@ -100,6 +100,7 @@ export class Relay {
       era: server && this.offers.learnt(server)?.era,
       client,
       timeLimitMs: server ? undefined : ms,
+      otherRepos: server ? undefined : this.fleet.rootsInside(checkout),
       commonDirIfUnsure: isFallback && server ? slot.plan.checkout?.commonDir : undefined,
     };
     for (;;) {

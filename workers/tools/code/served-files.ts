@@ -4,6 +4,7 @@ import { realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { nearestCheckout } from "../../../src/system/checkout.js";
 import { codeOf, Failure } from "../../../src/system/failure.js";
+import type { ToolContext } from "../context.js";
 import { type GitContext, git, pathspec, tryGit } from "../git/git.js";
 import { forEachPaced } from "./pace.js";
 import { ripgrep } from "./ripgrep.js";
@@ -20,7 +21,7 @@ const LIST_IGNORED = ["ls-files", "-z", "--cached", "--others", "--ignored", "--
  * that need core.ignoreCase, a submodule's info/exclude, and a core.excludesFile outside the user's main config.
  */
 export async function walk(
-  context: GitContext,
+  context: ToolContext,
   args: string[],
   pathsIn: (output: string) => string[],
 ): Promise<string[]> {
@@ -36,7 +37,7 @@ export async function walk(
 }
 
 /** Relative to the checkout, in no order. */
-export function listServed(context: GitContext, args: string[] = []): Promise<string[]> {
+export function listServed(context: ToolContext, args: string[] = []): Promise<string[]> {
   return walk(context, ["--files", ...args], entriesOf);
 }
 
@@ -68,9 +69,13 @@ async function findNestedCheckouts({ checkout }: GitContext, paths: string[]): P
   return nested;
 }
 
-/** All of a worktree, which would repeat every result. Of a submodule or a clone, what its own git ignores. */
-async function hiddenIn({ checkout, signal }: GitContext, folder: string): Promise<string[]> {
+/**
+ * All of a worktree, which would repeat every result, or of another configured repository.
+ * Of any other submodule or clone, what its own git ignores.
+ */
+async function hiddenIn({ checkout, otherRepos, signal }: ToolContext, folder: string): Promise<string[]> {
   const root = join(checkout, folder);
+  if (otherRepos.includes(root)) return [`${folder}/`];
   const found = await nearestCheckout(root);
   if (found?.root === root && found.isVouchedFor && found.commonDir !== join(root, ".git")) return [`${folder}/`];
   // A .git that git cannot read, as in a test fixture, makes no repository and must not fail the search.
@@ -94,7 +99,7 @@ export async function resolveInside(context: GitContext, given: string): Promise
 
 export function notServed(path: string): Failure {
   return new Failure(
-    `${quote(path)} is not served: it is ignored, in .git or another worktree, or not a regular file. Name another.`,
+    `${quote(path)} is not served: it is ignored, in .git, another worktree or another repository, or not a regular file. Name another.`,
   );
 }
 
