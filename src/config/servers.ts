@@ -76,7 +76,7 @@ function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, 
 }
 
 function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: ServerContext): Launch {
-  const url = expander.text(`${key}.url`, template);
+  const url = expander.url(`${key}.url`, template);
   const headers = expander.record(`${key}.headers`, entry.headers);
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol)) {

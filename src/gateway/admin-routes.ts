@@ -32,7 +32,12 @@ export async function reload(gateway: Gateway, reason: string): Promise<Outcome>
   const { changes, settled } = await reloader.reload(reason);
   await settlesWithin(fleet.settings.timeouts.start * 1000 + LIST_WAIT_MS, settled);
   const isStarting = () => fleet.workers.some(({ servers }) => servers.some(({ state }) => state === "starting"));
-  await Promise.all([catalog.learner.waitForNewcomers(), pollUntil(() => !isStarting(), LIST_WAIT_MS)]);
+  const { learner } = catalog;
+  await Promise.all([
+    learner.waitForNewcomers(),
+    learner.relearnRemote(),
+    pollUntil(() => !isStarting(), LIST_WAIT_MS),
+  ]);
   const { repos, sharedWorker, sharedServers, warnings } = gatewayStatus(gateway);
   const problems = [
     ...repos,
@@ -65,6 +70,7 @@ export async function restart(gateway: Gateway, repo: unknown): Promise<Outcome>
   const before = slots.map(({ supervisor }) => supervisor.current);
   await fleet.recheck(slots);
   const problems = await fleet.restart(slots);
+  if (!named) await gateway.catalog.learner.relearnRemote();
   const changes = slots.flatMap(({ label, supervisor: { state, current, children } }, index) => {
     const isReplaced = state === "ready" && (current !== before[index] || problems.length === 0);
     return isReplaced

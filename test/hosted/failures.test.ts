@@ -54,6 +54,7 @@ describe("starting", () => {
       backgrounds: wrapper("backgrounds", `${run} --stubborn & echo $! >> '${box.path("background-pids")}'`),
       execs: wrapper("execs", `exec ${run}`),
       waits: wrapper("waits", `${run}\ntrue`),
+      piped: wrapper("piped", `tee '${box.path("input.log")}' | ${run}`),
       exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }),
       silentOnProbe: probe({ "on-probe": "silence" }),
       hasBrokenPrompts: probe({ "broken-prompts": true }),
@@ -84,6 +85,11 @@ describe("starting", () => {
       expect(await gateway.server("api", name)).toMatchObject({ state: "ready", restarts: 0, error: null });
     },
   );
+
+  test("a server that dies at the end of a wrapper's pipeline fails its call, and the next one works", async () => {
+    expect(await client.error("piped__exit", { code: 7, stderr: "last words" })).toMatch(/code 7.*last words/s);
+    expect(await client.text("piped__echo", { text: "up" })).toBe("up");
+  });
 
   test("its own start timeout holds for a first start too, and the error has its output", async () => {
     expect(await client.error("asksToLogIn__echo")).toMatch(/not ready within 2 s.*\nOpen the link to log in/);

@@ -45,6 +45,24 @@ test.each(["legacy", "sse", "modern"])(
   },
 );
 
+test.each([
+  ["legacy", "modern"],
+  ["modern", "legacy"],
+  ["legacy", "sse"],
+  ["sse", "modern"],
+])("a %s server that comes back as a %s one is reconnected unaided", async (before, after) => {
+  const box = sandbox();
+  const port = await freePort();
+  const remote = await startRemote(box, before, port);
+  const gateway = await box.serve({ mcpServers: { far: { url: `http://127.0.0.1:${port}/mcp`, headers } } });
+  const client = await gateway.connect("modern");
+  expect(await client.text("far__echo", { text: "before" })).toBe("before");
+  remote.child.kill();
+  await remote.exited;
+  await startRemote(box, after, port);
+  expect(await client.text("far__echo", { text: "after" })).toBe("after");
+});
+
 test.each(["legacy", "sse", "modern"])(
   "a token that a running %s server stops taking shows in the error, the status and the log, until it is taken again",
   async (kind) => {

@@ -54,7 +54,7 @@ export class Connection implements Child {
   private stopCause?: string;
   private relisting?: "running" | "again";
   private readonly hangDetector = new HangDetector(
-    () => this.ownRequest(this.conversation?.greeting.era === "modern" ? "server/discover" : "ping", {}),
+    () => this.ping(),
     (cause) => this.stop(cause),
   );
 
@@ -83,11 +83,30 @@ export class Connection implements Child {
     return (this.peer as Peer).request(method, { ...params, ...envelope }, { cancellation });
   };
 
+  ping(): Promise<Reply> {
+    return this.ownRequest(this.conversation?.greeting.era === "modern" ? "server/discover" : "ping", {});
+  }
+
   /** Nothing, if the server lacks the capability. */
   async list(capability: string, method: string, key: string, cancellation?: Cancellation): Promise<Fields[]> {
     if (!this.conversation?.greeting.capabilities[capability]) return [];
     const request = (name: string, params: Fields) => this.ownRequest(name, params, cancellation);
     return listAll(request, method, key, (message) => this.options.log("warn", message));
+  }
+
+  async reportOffer(): Promise<void> {
+    const { greeting } = this.conversation as Conversation;
+    const [tools, prompts] = await Promise.all([
+      this.list("tools", "tools/list", "tools"),
+      // Broken prompts are no reason to lose the tools.
+      this.list("prompts", "prompts/list", "prompts").catch((error) => {
+        if (this.isEnding) throw error;
+        this.options.log("warn", `Its prompts are not up to date, since it ${messageOf(error)}`);
+        return this.offer?.prompts ?? [];
+      }),
+    ]);
+    this.offer = { ...greeting, tools, prompts };
+    this.options.onOffer(this.offer);
   }
 
   private async run(): Promise<string> {
@@ -96,7 +115,8 @@ export class Connection implements Child {
       const subscriptions = new Subscriptions(greeting, this.ownRequest, () => this.relist());
       this.conversation = { peer, greeting, subscriptions };
       await subscriptions.update(this.options.subscribedUris()).catch(() => {});
-      await this.reportOffer(greeting);
+      await this.reportOffer();
+      if (this.pid !== undefined && !this.isEnding) this.hangDetector.prodWhileSilent(peer);
       this.started.resolve();
     } catch (error) {
       this.stop(messageOf(error));
@@ -138,20 +158,6 @@ export class Connection implements Child {
     }
   }
 
-  private async reportOffer(greeting: Greeting): Promise<void> {
-    const [tools, prompts] = await Promise.all([
-      this.list("tools", "tools/list", "tools"),
-      // Broken prompts are no reason to lose the tools.
-      this.list("prompts", "prompts/list", "prompts").catch((error) => {
-        if (this.isEnding) throw error;
-        this.options.log("warn", `Its prompts are not up to date, since it ${messageOf(error)}`);
-        return this.offer?.prompts ?? [];
-      }),
-    ]);
-    this.offer = { ...greeting, tools, prompts };
-    this.options.onOffer(this.offer);
-  }
-
   private noteChange(notification: Notification): boolean {
     const kind = notification.method.replace("notifications/", "");
     if (kind === "tools/list_changed" || kind === "prompts/list_changed") this.relist();
@@ -172,7 +178,7 @@ export class Connection implements Child {
       if (isDue) this.relist();
     };
     void this.ready
-      .then(() => this.conversation && this.reportOffer(this.conversation.greeting))
+      .then(() => this.reportOffer())
       .catch(
         (error) => this.isEnding || this.options.log("warn", `Kept its earlier lists, since it ${messageOf(error)}`),
       )

@@ -2,6 +2,7 @@ import { awakeClock, type CancelTimer } from "../../src/system/clock.js";
 import type { Peer } from "./peer.js";
 
 const SILENCE_MS = 20_000;
+const PROD_MS = 2000;
 
 /**
  * A server that does one thing at a time answers no ping during a long call, so silence alone proves
@@ -9,6 +10,7 @@ const SILENCE_MS = 20_000;
  */
 export class HangDetector {
   private cancelCheck?: CancelTimer;
+  private prodding?: NodeJS.Timeout;
 
   constructor(
     private readonly ping: () => Promise<unknown>,
@@ -26,12 +28,30 @@ export class HangDetector {
       else this.onHung(`hung: after a call was given up, it answered no ping for ${SILENCE_MS / 1000} s`);
     };
     this.cancelCheck = awakeClock.after(SILENCE_MS, check);
-    const clear = () => this.cancelCheck === own && this.stop();
+    const clear = () => this.cancelCheck === own && this.clearSuspicion();
     const own = this.cancelCheck;
     this.ping().then(clear, clear);
   }
 
+  /**
+   * Behind a wrapper such as `tee log | server`, a server's death shows only when something is written to it.
+   * The pings come ever further apart, so that they cannot fill the input of one that is only busy.
+   */
+  prodWhileSilent(peer: Peer): void {
+    let [heard, silentChecks] = [peer.heard, 0];
+    this.prodding = setInterval(() => {
+      silentChecks = peer.heard === heard && peer.isAwaitedUpTo(peer.newestId) ? silentChecks + 1 : 0;
+      heard = peer.heard;
+      if (Number.isInteger(Math.log2(silentChecks))) this.ping().catch(() => {});
+    }, PROD_MS).unref();
+  }
+
   stop(): void {
+    clearInterval(this.prodding);
+    this.clearSuspicion();
+  }
+
+  private clearSuspicion(): void {
     this.cancelCheck?.();
     this.cancelCheck = undefined;
   }

@@ -1,5 +1,11 @@
-import type { JSONRPCMessage } from "@modelcontextprotocol/client";
-import { SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  type JSONRPCMessage,
+  SdkError,
+  SdkErrorCode,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
 import { NotDelivered } from "../../src/protocol/errors.js";
 import { fieldsOf, isFields, type Message, type RequestId } from "../../src/protocol/messages.js";
 import { Failure, messageOf } from "../../src/system/failure.js";
@@ -8,7 +14,10 @@ import { remoteFetch } from "./remote-fetch.js";
 import { HttpRefusal, type Transport, type TransportEvents } from "./transport.js";
 
 const FORGOT_SESSION = "forgot its session, as after a restart";
+const NO_ANSWER = 'which holds no MCP answer. Check that "url" is its MCP endpoint';
+const ACCEPTED = 202;
 const LINGER_MS = 1000;
+const STREAM_OPENING_MS = 3000;
 const NEVER_GIVE_UP = {
   initialReconnectionDelay: 500,
   maxReconnectionDelay: 30_000,
@@ -23,10 +32,11 @@ const NEVER_GIVE_UP = {
 export class HttpTransport implements Transport {
   private readonly ended = deferred<string>();
   readonly closed = this.ended.promise;
-  private readonly session: StreamableHTTPClientTransport;
+  private session: StreamableHTTPClientTransport;
+  private sessionId?: string;
   private readonly requests = new Map<RequestId, StreamableHTTPClientTransport>();
   /** Settles when the server has accepted `notifications/initialized`, which no request may overtake. */
-  private opened: Promise<unknown>;
+  private opened?: Promise<unknown>;
   private hadNotificationStream = false;
 
   constructor(
@@ -34,13 +44,11 @@ export class HttpTransport implements Transport {
     private readonly headers: Record<string, string>,
     private readonly events: TransportEvents,
   ) {
-    this.session = new StreamableHTTPClientTransport(url, { ...this.options(), reconnectionOptions: NEVER_GIVE_UP });
-    this.session.onmessage = (message) => events.onMessage(message as Message);
-    this.opened = this.session.start();
+    this.session = this.openSession();
   }
 
   useLegacyVersion(version: string): void {
-    this.session.setProtocolVersion(version);
+    this.session = this.openSession(version);
   }
 
   send(message: Message, headers?: Record<string, string>): void {
@@ -66,25 +74,62 @@ export class HttpTransport implements Transport {
       .then(() => this.ended.resolve(cause));
   }
 
+  private openSession(protocolVersion?: string): StreamableHTTPClientTransport {
+    const options = { ...this.options(), protocolVersion, reconnectionOptions: NEVER_GIVE_UP };
+    const session = new StreamableHTTPClientTransport(this.url, options);
+    session.onmessage = (message) => {
+      if (!("method" in message)) this.finish(Number(message.id), 0);
+      this.events.onMessage(message as Message);
+    };
+    void session.start();
+    return session;
+  }
+
   private async request(id: RequestId, message: Message, headers?: Record<string, string>): Promise<void> {
-    if (message.method === "initialize") return this.session.send(message as JSONRPCMessage);
-    const { sessionId, protocolVersion } = this.session;
-    const transport = new StreamableHTTPClientTransport(this.url, { ...this.options(), sessionId, protocolVersion });
+    let [status, type] = [0, ""];
+    const options = this.options((response) => {
+      [status, type] = [response.status, response.headers.get("content-type")?.split(";")[0] ?? "no content"];
+    });
+    const { protocolVersion } = this.session;
+    const transport = new StreamableHTTPClientTransport(this.url, { ...options, protocolVersion });
+    const noAnswer = () => new HttpRefusal(status, `answered HTTP ${status} with ${type}, ${NO_ANSWER}`);
     let lastError: unknown = new Failure("closed the stream without an answer");
     this.requests.set(id, transport);
     transport.onerror = (error) => {
-      lastError = error.cause instanceof Failure ? error.cause : new Failure(`lost its connection: ${error.message}`);
+      if (isUnreadable(error)) lastError = noAnswer();
+      else
+        lastError = error.cause instanceof Failure ? error.cause : new Failure(`lost its connection: ${error.message}`);
     };
     transport.onmessage = (received) => {
-      // Left to end by itself, the connection can be used again.
-      if (!("method" in received)) this.finish(id, LINGER_MS);
-      this.events.onMessage(received as Message, id);
+      if (message.method === "initialize") this.sessionId = transport.sessionId;
+      this.receive(received as Message, id);
     };
     await this.opened;
     if (!this.requests.has(id)) return;
     await transport.start();
     const onRequestStreamEnd = () => this.requests.has(id) && this.fail(id, lastError);
-    await transport.send(message as JSONRPCMessage, { headers, onRequestStreamEnd });
+    await transport.send(message as JSONRPCMessage, { headers, onRequestStreamEnd }).catch((error) => {
+      throw isUnreadable(error) ? noAnswer() : error;
+    });
+    if (status !== ACCEPTED && type.trim().toLowerCase() === "text/event-stream") return;
+    // Some older servers accept every request, and answer on the session's stream, which may still be opening.
+    if (status === ACCEPTED && protocolVersion) {
+      if (!this.hadNotificationStream) await sleep(STREAM_OPENING_MS);
+      if (this.hadNotificationStream) return;
+    }
+    if (this.requests.has(id)) throw noAnswer();
+  }
+
+  private receive(message: Message, during: RequestId): void {
+    if (message.method) this.events.onMessage(message, during);
+    // It may be another client's result.
+    else if (Number(message.id ?? during) !== during)
+      this.fail(during, new Failure("answered with another request's id"));
+    else {
+      // Left to end by itself, the connection can be used again.
+      this.finish(during, LINGER_MS);
+      this.events.onMessage(message, during);
+    }
   }
 
   private fail(id: RequestId, error: unknown): void {
@@ -108,10 +153,15 @@ export class HttpTransport implements Transport {
     if (transport) setTimeout(() => void transport.close(), closeAfterMs).unref();
   }
 
-  private options() {
+  private options(onResponse?: (response: Response) => void) {
     return {
+      sessionId: this.sessionId,
       requestInit: { headers: this.headers },
-      fetch: (url: string | URL, init?: RequestInit) => this.fetch(url, init),
+      fetch: async (url: string | URL, init?: RequestInit) => {
+        const response = await this.fetch(url, init);
+        onResponse?.(response);
+        return response;
+      },
     };
   }
 
@@ -119,15 +169,21 @@ export class HttpTransport implements Transport {
     const response = await remoteFetch(url, init);
     const isGet = init.method === "GET";
     if (isGet && response.ok) this.hadNotificationStream = true;
-    // A server without a notification stream may answer 404 to every GET.
-    const canTell = this.session.sessionId && (init.method === "POST" || (isGet && this.hadNotificationStream));
-    if (!canTell || (response.status !== 404 && response.status !== 400)) return response;
-    // The specification says 404, but many servers answer 400.
-    if (response.status === 400 && !/session|not initialized/i.test(await response.clone().text())) return response;
+    // A server without a notification stream may refuse every GET.
+    const isForgotten = isGet
+      ? this.hadNotificationStream && [400, 404].includes(response.status)
+      : init.method === "POST" && response.status === 404;
+    if (!this.sessionId || !isForgotten) return response;
     await response.body?.cancel();
     this.events.onStale(FORGOT_SESSION);
     throw isGet ? new Failure(FORGOT_SESSION) : new NotDelivered(FORGOT_SESSION);
   }
+}
+
+/** The SDK's own text for these is a dump of its schema. */
+function isUnreadable(error: unknown): boolean {
+  if (error instanceof SdkError) return error.code === SdkErrorCode.ClientHttpUnexpectedContent;
+  return error instanceof Error && /^(SyntaxError|\$?ZodError)$/.test(error.name);
 }
 
 function parseObject(text: unknown) {

@@ -18,8 +18,11 @@ import { Supervisor } from "../../src/system/supervisor.js";
 import { log, tellMaster } from "../master.js";
 import { Connection } from "./connection.js";
 import { launchIn } from "./open-transport.js";
+import { cameBeforeTheCall, isShutOut, type Refusal } from "./shut-out.js";
+import { HttpRefusal } from "./transport.js";
 
 const MOST_DELIVERY_ATTEMPTS = 2;
+const SHUT_OUT = "turned its connection away, as after a restart";
 
 export interface InstanceHost {
   timeouts(): WorkerSettings["timeouts"];
@@ -84,7 +87,11 @@ export class Instance {
     for (let attempt = 1; ; attempt++) {
       const lease = await this.supervisor.acquire(cancellation, request.patienceMs).catch(rethrowAsNotRun);
       try {
-        const reply = await work(lease.child);
+        const reply = await work(lease.child).catch(async (error) => {
+          if (error instanceof HttpRefusal) await this.reconnectIfShutOut(lease.child, error);
+          throw error;
+        });
+        if (reply.error) await this.reconnectIfShutOut(lease.child, reply.error);
         if (request.method === "tools/call") setbacks.succeeded();
         return reply;
       } catch (error) {
@@ -128,6 +135,15 @@ export class Instance {
       lastError,
       retryAt,
     };
+  }
+
+  /** Rejects with `NotDelivered` if the refused request should be sent again. */
+  private async reconnectIfShutOut(connection: Connection, refusal: Refusal): Promise<void> {
+    const { supervisor } = this;
+    if (connection.options.launch.type === "stdio" || !(await isShutOut(refusal, () => connection.ping()))) return;
+    // If no new connection can be made, the old one stays: the server may only be unwell for a moment.
+    if (supervisor.isInService(connection)) await supervisor.replace(SHUT_OUT).catch(() => {});
+    if (!supervisor.isInService(connection) && cameBeforeTheCall(refusal)) throw new NotDelivered(SHUT_OUT);
   }
 
   private launch(): Connection {

@@ -27,7 +27,7 @@ export interface TransportEvents {
   log(level: LogLevel, message: string): void;
 }
 
-/** A remote server answered with an HTTP error that is no JSON-RPC response. */
+/** A remote server gave an HTTP answer that holds no JSON-RPC response. */
 export class HttpRefusal extends Failure {
   constructor(
     readonly status: number,

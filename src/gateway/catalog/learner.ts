@@ -1,4 +1,4 @@
-import { type Offer, OwnMethod } from "../../protocol/worker-link.js";
+import { type Offer, OwnMethod, type ServerSpec } from "../../protocol/worker-link.js";
 import type { Fleet } from "../../supervisor/fleet.js";
 import type { Cancellation } from "../../system/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../system/clock.js";
@@ -56,6 +56,14 @@ export class Learner {
     await Promise.all(waits);
   }
 
+  /** A remote server changes without being restarted by us, and may have no way to announce it. */
+  async relearnRemote(): Promise<void> {
+    const remote = this.targets((server) => server.launch.type !== "stdio" && Boolean(this.offers.learnt(server)));
+    const request = { method: OwnMethod.learn, params: { again: true } };
+    const asked = [...remote.values()].map(([target]) => target && sendInBackground(target, request));
+    await settlesWithin(LIST_WAIT_MS, Promise.allSettled(asked));
+  }
+
   /** Rejects with why the server cannot be started, or with the news that it is still starting. */
   async learn(target: ServerTarget, cancellation: Cancellation | undefined, patienceMs?: number): Promise<void> {
     const { result } = await sendInBackground(
@@ -93,13 +101,17 @@ export class Learner {
       });
   }
 
-  /** By hash, with the places where each could be started. */
   private unlearnt(): Map<string, ServerTarget[]> {
+    return this.targets((server) => !this.offers.learnt(server));
+  }
+
+  /** By hash, with the places where each could be started. */
+  private targets(isWanted: (server: ServerSpec) => boolean): Map<string, ServerTarget[]> {
     const found = new Map<string, ServerTarget[]>();
     for (const slot of [...this.fleet.repos.values(), this.fleet.shared]) {
       if (slot.plan.problem) continue;
       for (const server of slot.plan.settings.servers) {
-        if (server.launch.type === "invalid" || this.offers.learnt(server)) continue;
+        if (server.launch.type === "invalid" || !isWanted(server)) continue;
         found.set(server.hash, [
           ...(found.get(server.hash) ?? []),
           { slot, server, checkout: slot.plan.checkout?.root },

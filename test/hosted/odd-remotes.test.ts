@@ -1,0 +1,153 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { expect, test } from "vitest";
+import { until } from "../support/processes.js";
+import { sandbox } from "../support/sandbox.js";
+
+const send = (response, status, body, headers = {}) =>
+  response
+    .writeHead(status, { "content-type": "application/json", ...headers })
+    .end(typeof body === "string" ? body : JSON.stringify({ jsonrpc: "2.0", ...body }));
+
+/** An older remote server on bare HTTP. `remote.odd` may answer a request in its place, and says whether it did. */
+async function startRemote(box, odd = undefined) {
+  const remote = { odd, session: "first", tools: ["run"], runs: 0, url: "", stream: undefined, hasStream: false };
+  const results = {
+    initialize: () => ({ protocolVersion: "2025-06-18", capabilities: { tools: {} } }),
+    "tools/list": () => ({ tools: remote.tools.map((name) => ({ name, inputSchema: { type: "object" } })) }),
+    "tools/call": () => ({ content: [{ type: "text", text: `run ${++remote.runs}` }] }),
+    ping: () => ({}),
+  };
+  const server = createServer(async (request, response) => {
+    if (request.method === "GET" && remote.hasStream) {
+      remote.stream = response.writeHead(200, { "content-type": "text/event-stream" });
+      return response.flushHeaders();
+    }
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const { id, method } = await json(request);
+    const isForgotten = method !== "initialize" && request.headers["mcp-session-id"] !== remote.session;
+    if (id === undefined) return response.writeHead(202).end();
+    if (remote.odd?.({ id, method, isForgotten, request, response })) return;
+    if (isForgotten) return send(response, 400, "");
+    send(response, 200, { id, result: results[method]() }, { "mcp-session-id": remote.session });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  box.defer(() => server.close().closeAllConnections());
+  remote.url = `http://127.0.0.1:${server.address().port}`;
+  return remote;
+}
+
+async function serve(odd = undefined) {
+  const box = sandbox();
+  const remote = await startRemote(box, odd);
+  const gateway = await box.serve({ mcpServers: { far: { url: remote.url } } });
+  const client = await gateway.connect("legacy");
+  expect(await client.text("far__run")).toBe("run 1");
+  return { box, remote, gateway, client };
+}
+
+const LOST = { code: -32000, message: "Who are you?" };
+const ODD_ANSWERS = {
+  "a bare 202": ({ response }) => response.writeHead(202).end(),
+  "a web page": ({ response }) => send(response, 200, "<p>Hello", { "content-type": "text/html" }),
+  "other JSON": ({ response }) => send(response, 200, '{"ok":true}'),
+  "broken JSON": ({ response }) => send(response, 200, '{"jsonrpc"'),
+  "only a notification": ({ response }) => send(response, 200, { method: "notifications/hello" }),
+  "a stream of other JSON": ({ response }) =>
+    send(response, 200, 'data: {"ok":true}\n\n', { "content-type": "text/event-stream" }),
+};
+
+test.each([
+  ["400", ({ response }) => send(response, 400, "No")],
+  ["404", ({ response }) => send(response, 404, "No")],
+  ["410", ({ response }) => send(response, 410, "No")],
+  ["400 and an error", ({ id, response }) => send(response, 400, { id, error: LOST })],
+  ["200 and an error", ({ id, response }) => send(response, 200, { id, error: LOST })],
+])("a call that meets a forgotten session, as %s, runs once on a new one", async (_, refuse) => {
+  const { remote, client } = await serve();
+  Object.assign(remote, { session: "second", odd: (asked) => asked.isForgotten && refuse(asked) });
+  expect([await client.text("far__run"), await client.text("far__run")]).toEqual(["run 2", "run 3"]);
+});
+
+test("after a 500 for a forgotten session the call is not repeated, and the next one works", async () => {
+  const { remote, client } = await serve();
+  Object.assign(remote, { session: "second", odd: (asked) => asked.isForgotten && send(asked.response, 500, "No") });
+  expect(await client.error("far__run")).toMatch(/HTTP 500.*outcome of this call is unknown/);
+  expect(await client.text("far__run")).toBe("run 2");
+});
+
+test("a server that is unwell for a moment earns no cooldown, and one call's error no new session", async () => {
+  const { remote, gateway, client } = await serve();
+  remote.odd = ({ id, method, response }) => method === "tools/call" && send(response, 200, { id, error: LOST });
+  await expect(client.call("far__run")).rejects.toThrow(LOST.message);
+  expect((await gateway.status()).sharedServers).toMatchObject([{ restarts: 0 }]);
+  remote.odd = ({ response }) => send(response, 503, "Back soon");
+  expect(await client.error("far__run")).toMatch(/HTTP 503.*Back soon/);
+  remote.odd = undefined;
+  expect(await client.text("far__run")).toBe("run 2");
+});
+
+test.each(Object.entries(ODD_ANSWERS))(
+  "%s does for an older server's probe, and fails a call plainly",
+  async (_, odd) => {
+    const { remote, client } = await serve((asked) => asked.method === "server/discover" && odd(asked));
+    remote.odd = (asked) => asked.method === "tools/call" && odd(asked);
+    expect(await client.error("far__run")).toMatch(/answered HTTP 20\d with [\w /-]+, which holds no MCP answer/);
+    remote.odd = undefined;
+    expect(await client.text("far__run")).toBe("run 2");
+  },
+);
+
+test("an answer with another id reaches no call", async () => {
+  const { remote, client } = await serve();
+  const asked = [];
+  remote.odd = (request) => asked.push(request);
+  const first = client.text("far__run");
+  const held = await until(() => asked[0]);
+  const result = (text) => ({ content: [{ type: "text", text }] });
+  remote.odd = ({ response }) => send(response, 200, { id: held.id, result: result("second") });
+  expect(await client.error("far__run")).toContain("answered with another request's id");
+  send(held.response, 200, { id: held.id, result: result("first") });
+  expect(await first).toBe("first");
+});
+
+test("a server that accepts a call and answers on its session's stream works", async () => {
+  const box = sandbox();
+  const remote = await startRemote(box, ({ id, method, response }) => {
+    if (method !== "tools/call") return false;
+    const answer = { jsonrpc: "2.0", id, result: { content: [{ type: "text", text: "aside" }] } };
+    void until(() => remote.stream).then((stream) => stream.write(`data: ${JSON.stringify(answer)}\n\n`));
+    return response.writeHead(202).end();
+  });
+  remote.hasStream = true;
+  const gateway = await box.serve({ mcpServers: { far: { url: remote.url } } });
+  expect(await (await gateway.connect("modern")).text("far__run")).toBe("aside");
+});
+
+test("reload and restart find the tools that a remote server has gained unannounced", async () => {
+  const { box, remote, gateway, client } = await serve();
+  const expectFound = async (command, name, through) => {
+    remote.tools.push(name);
+    expect((await box.cli([command])).code).toBe(0);
+    await expect.poll(() => through.toolNames()).toContain(`far__${name}`);
+  };
+  await expectFound("reload", "second", client);
+  await expectFound("restart", "third", client);
+  await gateway.stop();
+  await expectFound("reload", "fourth", await (await box.serve()).connect("modern"));
+});
+
+test.each([
+  ["a part of the path", (url) => ({ url: `${url}/s/\${ROUTE}/mcp`, value: "private-route" })],
+  ["the whole address", (url) => ({ url: `\${ROUTE}`, value: `${url}/s/private-route/mcp` })],
+])("a variable that is %s stays out of the errors that repeat it", async (_, make) => {
+  const box = sandbox();
+  const remote = await startRemote(box, ({ request, response }) => send(response, 500, `Cannot POST ${request.url}`));
+  const { url, value } = make(remote.url);
+  const gateway = await box.serve({ mcpServers: { far: { url } } }, { env: { ROUTE: value } });
+  const error = await (await gateway.connect("legacy")).error("far__run");
+  expect(error).toContain("Cannot POST");
+  await expect.poll(() => gateway.log()).toContain("Cannot POST");
+  expect([error, gateway.log(), JSON.stringify(await gateway.status())].join()).not.toContain("private-route");
+});
