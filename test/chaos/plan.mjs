@@ -7,6 +7,8 @@ export const AUDIT = "audit";
 const TARGETS = [...REPOS.filter((repo) => repo !== SPARED_REPO), SHARED];
 const MINUTES_PER_DECK = 2;
 const STORM_MS = 35_000;
+/** Longer than the heartbeats' 20 s, and than the shortest deadline for a call. */
+const OUTLASTING_MS = 22_000;
 
 /**
  * The rounds of a run, from its seed and length alone. A round is a list of faults, each with its start in `at`.
@@ -16,13 +18,13 @@ export function plan(seed, minutes) {
   const random = seeded(seed);
   const masterRounds = (withWorkers) =>
     [{ name: "kill-master", withWorkers }, { name: "stop-master" }, { name: "restart-all" }].map((fault) => [fault]);
-  const slowRounds = (least, most) => ["starve", "suspend"].map((name) => [{ name, ms: random.between(least, most) }]);
+  const slowRound = (name) => [{ name, ms: random.between(OUTLASTING_MS, OUTLASTING_MS + 10_000) }];
   if (minutes < MINUTES_PER_DECK) {
-    const first = [...random.shuffle(masterRounds(random.chance(0.5))), ...slowRounds(2000, 3000)];
+    const slow = [[{ name: "starve", ms: 3000 }], [{ name: "suspend", ms: OUTLASTING_MS }]];
+    const first = [...random.shuffle(masterRounds(random.chance(0.5))), ...slow];
     return [...first, AUDIT, storm(random, true), AUDIT];
   }
-  // These outlast the heartbeats' 20 s, and the shortest deadline for a call.
-  const deck = (isFirst) => [storm(random, isFirst), ...slowRounds(22_000, 32_000)];
+  const deck = (isFirst) => [storm(random, isFirst), slowRound("starve"), slowRound("suspend")];
   const decks = Math.max(2, Math.round(minutes / MINUTES_PER_DECK));
   const early = Math.max(1, Math.floor(decks * 0.4));
   return [

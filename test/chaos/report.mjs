@@ -1,4 +1,4 @@
-import { ASSERTIONS } from "./judge/assertions.mjs";
+import { ASSERTIONS, TRIED_BY } from "./judge/assertions.mjs";
 import { judgeMemory } from "./judge/audit.mjs";
 import { judgeCalls } from "./judge/calls.mjs";
 
@@ -13,7 +13,8 @@ export function report({ journal, site }) {
   console.log([...memory, ""].join("\n"));
   for (const [index, [key, claim]] of Object.entries(ASSERTIONS).entries()) {
     const violations = journal.violations.filter(({ assertion }) => assertion === key);
-    const verdict = violations.length > 0 ? "FAIL" : journal.isComplete ? "ok" : "open";
+    const wasTried = journal.isComplete && journal.incidents.some(({ name }) => TRIED_BY[key]?.includes(name) ?? true);
+    const verdict = violations.length > 0 ? "FAIL" : wasTried ? "ok" : "open";
     console.log(`${verdict.padEnd(4)} ${index + 1}. ${claim}`);
     for (const { text } of violations.slice(0, MOST_SHOWN)) console.log(`    ${text.replaceAll("\n", " ")}`);
     if (violations.length > MOST_SHOWN) console.log(`    and ${violations.length - MOST_SHOWN} more`);

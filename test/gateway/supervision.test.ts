@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ERAS } from "../support/clients.js";
 import { freePort, isAlive, until } from "../support/processes.js";
@@ -72,6 +73,25 @@ test("a hung worker is replaced, and a call that it never read goes to the repla
   expect(await client.text("probe__echo", { text: "still here" })).toBe("still here");
   expect(isAlive(pid)).toBe(false);
   await expect.poll(() => gateway.log()).toContain("hung: it missed every heartbeat");
+});
+
+test("a suspension that outlasts the heartbeats and a call's timeout fails and restarts nothing", async () => {
+  const box = sandbox();
+  const mcpServers = { probe: probe({}, { timeouts: { call: 20 } }) };
+  const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers });
+  const slow = gate(box);
+  const running = (await gateway.connect("legacy")).text("probe__wait", { gate: slow.file }, { timeout: 120_000 });
+  await slow.reached();
+  const pidsNow = async () => [(await gateway.repo("api")).pid, (await gateway.server("api", "probe")).pid];
+  const pids = await pidsNow();
+  const signalAll = (signal) => [gateway.pid, ...pids].map((pid) => process.kill(pid, signal));
+  signalAll("SIGSTOP");
+  await sleep(25_000);
+  signalAll("SIGCONT");
+  await (await gateway.connect("modern")).text("probe__echo", { text: "awake" });
+  slow.open();
+  expect(await running).toBe("done");
+  expect(await pidsNow()).toEqual(pids);
 });
 
 test("three exits in a minute cool a worker down, and restart ends that", async () => {

@@ -9,6 +9,12 @@ export const ASSERTIONS = {
   leftovers: "no process, port or descriptor is left over, and memory is flat",
 };
 
+/** A run without any of these faults says nothing about the claim. */
+export const TRIED_BY = {
+  draining: ["edit-config", "reload", "restart-worker", "restart-all", "stop-master"],
+  patience: ["starve", "suspend"],
+};
+
 /** Far beyond what a healthy gateway needs on a busy machine. It only ends a run that would otherwise hang. */
 const PATIENCE_MS = 90_000;
 

@@ -1,8 +1,6 @@
 import { readFileSync } from "node:fs";
+import { TRIED_BY } from "./assertions.mjs";
 import { EXCUSES, faultsNeededToFail } from "./excuses.mjs";
-
-const DRAINS = ["edit-config", "reload", "restart-worker", "restart-all", "stop-master"];
-const SLOWDOWNS = ["starve", "suspend"];
 
 /** Holds every call against the faults and the ledger. Returns how many ended in each way. */
 export function judgeCalls(journal, ledgerFile) {
@@ -44,8 +42,8 @@ function endingOf(call, run, journal, violate) {
 }
 
 function assertionFor(faults) {
-  if (faults.some((name) => SLOWDOWNS.includes(name))) return "patience";
-  return faults.some((name) => DRAINS.includes(name)) ? "draining" : "delivery";
+  if (faults.some((name) => TRIED_BY.patience.includes(name))) return "patience";
+  return faults.some((name) => TRIED_BY.draining.includes(name)) ? "draining" : "delivery";
 }
 
 function incidentsDuring({ from, until }, { incidents }) {
