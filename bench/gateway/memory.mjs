@@ -61,6 +61,7 @@ async function warmedUp(launched) {
 
 async function openStreams(launched, report) {
   const before = await warmedUp(launched);
+  report.add("All processes after a call to the server, MB", launched.name, before.megabytes);
   const clients = [before.client];
   for (let count = 0; count < STREAMS; count++) {
     clients.push(await BenchClient.open(launched, "legacy"));

@@ -16,16 +16,18 @@ export class Report {
 
   print() {
     const line = (cells) => console.log(`| ${cells.join(" | ")} |`);
-    const header = ["Measure", ...this.subjects, "repomux ÷ mcp-proxy"];
+    const header = ["Measure", ...this.subjects, "repomux ÷ mcp-proxy", "Its range by round"];
     line(header);
     line(header.map(() => "---"));
     for (const [measure, row] of this.#rows) {
       const median = (subject) => row[subject] && quantile(row[subject], 0.5);
       const ratio = median("repomux") / median("mcp-proxy");
+      const byRound = Number.isFinite(ratio) ? row.repomux.map((value, round) => value / row["mcp-proxy"][round]) : [];
       line([
         measure,
         ...this.subjects.map((subject) => format(median(subject))),
         Number.isFinite(ratio) ? ratio.toFixed(2) : "",
+        byRound.length > 1 ? [0, 1].map((share) => quantile(byRound, share).toFixed(2)).join(" to ") : "",
       ]);
     }
   }

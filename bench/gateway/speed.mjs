@@ -8,6 +8,9 @@ const WARM_UP_MS = 4000;
 const ROUND_MS = 3000;
 const ERA_LABELS = { legacy: "2025-11-25", modern: "2026-07-28" };
 
+/** Each round starts with the next one, so that none always follows the same other. */
+const inTurn = (subjects, round) => subjects.map((_, index) => subjects[(index + round) % subjects.length]);
+
 /** Every subject is measured in each round, so that a slow spell of the machine hits them all. */
 export async function measureCalls(subjects, home, report) {
   const benches = [];
@@ -21,7 +24,7 @@ export async function measureCalls(subjects, home, report) {
     benches.push({ launched, clients });
   }
   for (let round = 0; round < ROUNDS; round++) {
-    for (const { launched, clients } of benches) {
+    for (const { launched, clients } of inTurn(benches, round)) {
       const add = (measure, sample) => report.add(measure, launched.name, sample);
       for (const era of launched.eras)
         add(`Calls/s, 32 connections, ${ERA_LABELS[era]}`, await callsPerSecond(clients[era], ROUND_MS));
@@ -57,7 +60,7 @@ export async function measureStarts(peers, home, report) {
   for (const subject of [one, hundred]) await untilListed(subject);
 
   for (let round = 0; round < ROUNDS; round++) {
-    for (const subject of [one, ...peers]) {
+    for (const subject of inTurn([one, ...peers], round)) {
       const ms = await untilListed(subject);
       report.add("Launch to tools/list, ms", subject.name, ms);
       if (subject === MCP_PROXY) for (const measure of [HUNDRED, FIRST_EVER]) report.add(measure, subject.name, ms);
