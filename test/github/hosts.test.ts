@@ -37,6 +37,8 @@ const scene = shop(async (scene) => {
     repositories: {
       shop: { path: box.path("shop"), env },
       bare: box.repo("bare"),
+      terse: { path: box.repo("terse"), env: { ...env, HTTPS_PROXY: new URL(scene.env.HTTPS_PROXY).host } },
+      mistyped: { path: box.repo("mistyped"), env: { ...env, HTTPS_PROXY: "htp://127.0.0.1:1" } },
       own: { path: box.repo("own"), github: { token: "secret-of-other", repo: "acme/shop" } },
     },
   };
@@ -103,4 +105,11 @@ test("github.repo needs no remote, but github.token is not sent to github.com on
   box.git(box.path("own"), "remote", "add", "origin", "https://unknown.example/acme/shop");
   expect(await error("get_pr", args)).toContain("origin is on unknown.example");
   expect(hub.requests).toEqual([]);
+});
+
+test("a proxy may be a bare host and port, and one that is unusable is named", async () => {
+  for (const repo of ["terse", "mistyped"])
+    box.git(box.path(repo), "remote", "add", "origin", "https://git.acme.example/acme/shop");
+  expect(await text("get_pr", { repo: "terse", pr: 42 })).toContain("acme/shop#42: open");
+  expect(await error("get_pr", { repo: "mistyped", pr: 42 })).toContain("HTTPS_PROXY is no usable proxy");
 });

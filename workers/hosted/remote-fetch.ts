@@ -2,14 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fetch as undiciFetch } from "undici";
 import { NotDelivered } from "../../src/protocol/errors.js";
 import { MOST_SERVER_MESSAGE_BYTES } from "../../src/protocol/limits.js";
-import { codeOf, Failure, messageOf } from "../../src/system/failure.js";
-import { dispatcher } from "../proxy-dispatcher.js";
+import { Failure } from "../../src/system/failure.js";
+import { diagnose, dispatcher, TRUST_HINT } from "../network.js";
 import { TOO_LARGE } from "./transport.js";
 
 /** Long enough for a server to restart, short enough that its absence is reported promptly. */
 const REFUSED_PATIENCE_MS = 3000;
 const REFUSED_RETRY_MS = 200;
-const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 
 /** `fetch` for the SDK's transports, with our limits and with failures that name their cause. */
 export async function remoteFetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
@@ -26,17 +25,17 @@ export async function remoteFetch(url: string | URL, init: RequestInit = {}): Pr
 async function connect(url: string | URL, init: RequestInit): Promise<Response> {
   for (let waited = 0; ; waited += REFUSED_RETRY_MS) {
     try {
-      const options = { ...init, headers: [...new Headers(init.headers)], dispatcher };
+      const options = { ...init, headers: [...new Headers(init.headers)], dispatcher: dispatcher() };
       // undici's types and the copy of them in Node's differ only in name.
       return (await undiciFetch(url, options as Parameters<typeof undiciFetch>[1])) as unknown as Response;
     } catch (error) {
       if (init.signal?.aborted) throw error;
-      const cause = error instanceof Error && error.cause ? error.cause : error;
-      const code = codeOf(cause) ?? "";
-      const detail = `at ${new URL(url).origin}: ${messageOf(cause) || code}`;
-      if (!NEVER_CONNECTED.test(code)) throw new Failure(`lost its connection ${detail}`);
+      const { kind, code, detail } = diagnose(error);
+      const where = `at ${new URL(url).origin}: ${detail}`;
+      if (kind === "lost") throw new Failure(`lost its connection ${where}`);
+      if (kind === "untrusted") throw new NotDelivered(`has a certificate that is not trusted ${where}. ${TRUST_HINT}`);
       if (code !== "ECONNREFUSED" || waited >= REFUSED_PATIENCE_MS)
-        throw new NotDelivered(`cannot be reached ${detail}`);
+        throw new NotDelivered(`cannot be reached ${where}`);
       await sleep(REFUSED_RETRY_MS);
     }
   }

@@ -1,13 +1,11 @@
 // One HTTP exchange with GitHub. Nothing here is retried.
 import { fetch, type Headers, type RequestInit, type Response } from "undici";
 import { NotDelivered } from "../../../../src/protocol/errors.js";
-import { codeOf, Failure, messageOf } from "../../../../src/system/failure.js";
-import { dispatcher } from "../../../proxy-dispatcher.js";
+import { Failure } from "../../../../src/system/failure.js";
+import { diagnose, dispatcher, TRUST_HINT } from "../../../network.js";
 
 /** GitHub ends a request itself after ten seconds. */
 const TIMEOUT_MS = 15_000;
-const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
-const UNTRUSTED = /CERT|UNABLE_TO_VERIFY/;
 
 export interface ApiRequest {
   method: string;
@@ -48,7 +46,11 @@ export async function exchange(
 /** `fetch` through the proxy, with failures that name their cause. */
 export async function open(url: string, init: RequestInit & { headers?: Record<string, string> }): Promise<Response> {
   try {
-    return await fetch(url, { ...init, headers: { "user-agent": "repomux", ...init.headers }, dispatcher });
+    return await fetch(url, {
+      ...init,
+      headers: { "user-agent": "repomux", ...init.headers },
+      dispatcher: dispatcher(),
+    });
   } catch (error) {
     throw networkFailure(url, error);
   }
@@ -59,16 +61,10 @@ export function networkFailure(url: string, error: unknown): Failure {
   const { origin } = new URL(url);
   if (error instanceof Error && error.name === "TimeoutError")
     return new LostAnswer(`${origin} did not answer in time.`);
-  let cause = error;
-  while (cause instanceof Error && cause.cause) cause = cause.cause;
-  const code = codeOf(cause) ?? "";
-  const detail = (messageOf(cause) || code).trim();
-  if (UNTRUSTED.test(code)) {
-    return new NotDelivered(
-      `The certificate of ${origin} is not trusted (${detail}). For a private authority, set NODE_EXTRA_CA_CERTS.`,
-    );
-  }
-  if (NEVER_SENT.test(code) || detail.startsWith("Proxy response")) {
+  const { kind, detail } = diagnose(error);
+  if (kind === "untrusted")
+    return new NotDelivered(`The certificate of ${origin} is not trusted (${detail}). ${TRUST_HINT}.`);
+  if (kind === "unreachable") {
     return new NotDelivered(
       `Cannot reach ${origin} (${detail}). Check the network, HTTPS_PROXY and NO_PROXY, and github.apiUrl.`,
     );
