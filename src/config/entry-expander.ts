@@ -35,18 +35,6 @@ export class EntryExpander {
     return Object.fromEntries(entries);
   }
 
-  /** Some services put the key in the path, which their error pages repeat. */
-  url(key: string, template: string): string {
-    const url = this.text(key, template);
-    const origin = URL.canParse(url) ? new URL(url).origin : "";
-    for (const name of expand(template, this.secrets.variables, this.repo).used) {
-      const value = this.secrets.variables.get(name) ?? "";
-      const afterOrigin = value.startsWith(origin) ? value.slice(origin.length) : value;
-      if (!origin.includes(afterOrigin)) this.secretValues.add(afterOrigin);
-    }
-    return url;
-  }
-
   hide(name: string, value: string): void {
     for (const part of secretParts(name, value)) this.secretValues.add(part);
   }

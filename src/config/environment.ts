@@ -7,7 +7,7 @@ const BASE_VARIABLE = new RegExp(
     "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
 );
 const SECRET_NAME =
-  /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|(^|[_-])(pass|pat)$|[_-]pwd$|key/i;
+  /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|webhook|(^|[_-])(pass|pat)$|[_-]pwd$|key/i;
 const TOKEN_SHAPE = /\b(gh[pousr]_|github_pat_|glpat-|sk-|sk_live_|xox[abpr]-|AKIA)[\w-]{12,}/;
 /** As in a connection string, or in JSON. */
 const NAMED_INSIDE =
@@ -31,17 +31,29 @@ export function githubEnvironment(variables: Variables): Record<string, string> 
 
 /** Whether a variable, header or flag of this name and value holds a secret, as far as one can tell. */
 export function looksSecret(name: string, value: string): boolean {
-  if (TOKEN_SHAPE.test(value) || passwordIn(value)) return true;
+  if (TOKEN_SHAPE.test(value) || passwordIn(value) || keysInPath(value).length > 0) return true;
   return SECRET_NAME.test(name) && !isPath(value) && !/^(true|false|\d{0,5})$/.test(value);
 }
 
 /** The parts of a value that is treated as secret: itself, and what may be printed without the rest. */
 export function secretParts(name: string, value: string): string[] {
   const password = passwordIn(value);
-  const parts = password ? [password] : [];
+  const parts = [...(password ? [password] : []), ...keysInPath(value)];
   // Error messages need paths and hosts to make sense.
   if (isBaseVariable(name) || name === "GH_HOST" || isPath(value)) return parts;
   return [...parts, value, value.replace(/^(Bearer|Basic|token) +/i, "")];
+}
+
+/** Webhooks and some MCP services take their key as a part of the URL's path. A commit's hash is none. */
+export function keysInPath(url: string): string[] {
+  const parts = /^https?:\/\/[^/?#]+([^?#]*)/.exec(url)?.[1]?.split("/") ?? [];
+  const isRandom = (run: string) => /\d/.test(run) || (run.length >= 20 && /[a-z]/.test(run) && /[A-Z]/.test(run));
+  return parts.filter(
+    (part) =>
+      /^[\w=+%-]{16,}$/.test(part) &&
+      !/^[\da-f]{40}$/.test(part) &&
+      (TOKEN_SHAPE.test(part) || part.match(/[A-Za-z\d]{12,}/g)?.some(isRandom)),
+  );
 }
 
 function passwordIn(value: string): string | undefined {

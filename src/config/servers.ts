@@ -3,7 +3,7 @@ import { CHECKOUT_PLACEHOLDER, type Launch, type ServerSpec } from "../protocol/
 import { digest } from "../system/credentials.js";
 import { expandHome } from "../system/locations.js";
 import type { EntryExpander } from "./entry-expander.js";
-import { looksSecret } from "./environment.js";
+import { keysInPath, looksSecret } from "./environment.js";
 import type { Config, ServerEntry } from "./schema.js";
 
 export interface ServerSettings extends ServerSpec {
@@ -76,7 +76,7 @@ function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, 
 }
 
 function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: ServerContext): Launch {
-  const url = expander.url(`${key}.url`, template);
+  const url = expander.text(`${key}.url`, template);
   const headers = expander.record(`${key}.headers`, entry.headers);
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
   if (!parsed || !/^https?:$/.test(parsed.protocol)) {
@@ -84,6 +84,7 @@ function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: S
   } else if (parsed.username || parsed.password) {
     expander.fail(`${key}.url`, 'cannot hold a user or password. Send an "Authorization" header instead');
   }
+  for (const part of keysInPath(url)) expander.hide("", part);
   for (const [name, value] of parsed?.searchParams ?? []) if (looksSecret(name, value)) expander.hide(name, value);
   for (const [name, value] of Object.entries(headers)) {
     if (/[\r\n\u0100-\uffff]/.test(value)) expander.fail(`${key}.headers.${name}`, "must be one line of plain text");

@@ -93,8 +93,10 @@ export type FromWorker =
 
 /** Methods that the worker answers itself, for a hosted server. */
 export const OwnMethod = {
-  /** Start it, however long a first download takes, and answer with its `offer`: a new one, with `params.again`. */
+  /** Start it, however long a first download takes, and answer with its `offer`. */
   learn: "repomux/learn",
+  /** Have it announce its offer anew. */
+  relearn: "repomux/relearn",
   /** Make `params.uris` its subscriptions. */
   subscribe: "repomux/subscribe",
   /** Answers when the call behind `params.requestState` has ended without waiting for its questions. */

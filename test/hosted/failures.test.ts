@@ -55,6 +55,7 @@ describe("starting", () => {
       execs: wrapper("execs", `exec ${run}`),
       waits: wrapper("waits", `${run}\ntrue`),
       piped: wrapper("piped", `tee '${box.path("input.log")}' | ${run}`),
+      sloppy: probe({ "sloppy-ping": box.path("pings") }),
       exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }),
       silentOnProbe: probe({ "on-probe": "silence" }),
       hasBrokenPrompts: probe({ "broken-prompts": true }),
@@ -89,6 +90,14 @@ describe("starting", () => {
   test("a server that dies at the end of a wrapper's pipeline fails its call, and the next one works", async () => {
     expect(await client.error("piped__exit", { code: 7, stderr: "last words" })).toMatch(/code 7.*last words/s);
     expect(await client.text("piped__echo", { text: "up" })).toBe("up");
+  });
+
+  test("an error without an id, in answer to a ping, is not taken for the running call's", async () => {
+    const slow = gate(box);
+    const running = client.text("sloppy__wait", { gate: slow.file });
+    await until(() => linesOf(box.path("pings")).length > 0);
+    slow.open();
+    expect(await running).toBe("done");
   });
 
   test("its own start timeout holds for a first start too, and the error has its output", async () => {

@@ -12,12 +12,21 @@ const send = (response, status, body, headers = {}) =>
 
 /** An older remote server on bare HTTP. `remote.odd` may answer a request in its place, and says whether it did. */
 async function startRemote(box, odd = undefined) {
-  const remote = { odd, session: "first", tools: ["run"], runs: 0, url: "", stream: undefined, hasStream: false };
+  const remote = {
+    odd,
+    session: "first",
+    tools: ["run"],
+    runs: 0,
+    pings: 0,
+    url: "",
+    stream: undefined,
+    hasStream: false,
+  };
   const results = {
     initialize: () => ({ protocolVersion: "2025-06-18", capabilities: { tools: {} } }),
     "tools/list": () => ({ tools: remote.tools.map((name) => ({ name, inputSchema: { type: "object" } })) }),
     "tools/call": () => ({ content: [{ type: "text", text: `run ${++remote.runs}` }] }),
-    ping: () => ({}),
+    ping: () => ++remote.pings && {},
   };
   const server = createServer(async (request, response) => {
     if (request.method === "GET" && remote.hasStream) {
@@ -59,29 +68,42 @@ const ODD_ANSWERS = {
 };
 
 test.each([
-  ["400", ({ response }) => send(response, 400, "No")],
   ["404", ({ response }) => send(response, 404, "No")],
-  ["410", ({ response }) => send(response, 410, "No")],
-  ["400 and an error", ({ id, response }) => send(response, 400, { id, error: LOST })],
-  ["200 and an error", ({ id, response }) => send(response, 200, { id, error: LOST })],
-])("a call that meets a forgotten session, as %s, runs once on a new one", async (_, refuse) => {
+  ["400", ({ response }) => send(response, 400, "No valid session ID")],
+  [
+    "400 and an error",
+    ({ id, response }) => send(response, 400, { id, error: { ...LOST, message: "Not initialized" } }),
+  ],
+])("a call that is told of a forgotten session, with %s, runs once on a new one", async (_, refuse) => {
   const { remote, client } = await serve();
   Object.assign(remote, { session: "second", odd: (asked) => asked.isForgotten && refuse(asked) });
   expect([await client.text("far__run"), await client.text("far__run")]).toEqual(["run 2", "run 3"]);
 });
 
-test("after a 500 for a forgotten session the call is not repeated, and the next one works", async () => {
-  const { remote, client } = await serve();
-  Object.assign(remote, { session: "second", odd: (asked) => asked.isForgotten && send(asked.response, 500, "No") });
-  expect(await client.error("far__run")).toMatch(/HTTP 500.*outcome of this call is unknown/);
-  expect(await client.text("far__run")).toBe("run 2");
+test.each([
+  ["400", ({ response }) => send(response, 400, LOST.message)],
+  ["500", ({ response }) => send(response, 500, LOST.message)],
+  ["400 and an error", ({ id, response }) => send(response, 400, { id, error: LOST })],
+  ["200 and an error", ({ id, response }) => send(response, 200, { id, error: LOST })],
+])("a call whose session dies under it, with %s, is not repeated, and a new session follows", async (_, refuse) => {
+  const { remote, gateway, client } = await serve();
+  remote.odd = (asked) => {
+    if (asked.method !== "tools/call" || remote.session !== "first") return asked.isForgotten && refuse(asked);
+    Object.assign(remote, { session: "second", runs: remote.runs + 1 });
+    return refuse(asked);
+  };
+  const error = await client.error("far__run").catch(({ message }) => message);
+  expect([error, remote.runs]).toEqual([expect.stringContaining(LOST.message), 2]);
+  await expect.poll(() => gateway.log()).toContain("turned its connection away");
+  expect(await client.text("far__run")).toBe("run 3");
 });
 
 test("a server that is unwell for a moment earns no cooldown, and one call's error no new session", async () => {
   const { remote, gateway, client } = await serve();
   remote.odd = ({ id, method, response }) => method === "tools/call" && send(response, 200, { id, error: LOST });
   await expect(client.call("far__run")).rejects.toThrow(LOST.message);
-  expect((await gateway.status()).sharedServers).toMatchObject([{ restarts: 0 }]);
+  await until(() => remote.pings > 0);
+  expect(await gateway.status()).toMatchObject({ sharedServers: [{ restarts: 0 }] });
   remote.odd = ({ response }) => send(response, 503, "Back soon");
   expect(await client.error("far__run")).toMatch(/HTTP 503.*Back soon/);
   remote.odd = undefined;
@@ -138,16 +160,26 @@ test("reload and restart find the tools that a remote server has gained unannoun
   await expectFound("reload", "fourth", await (await box.serve()).connect("modern"));
 });
 
-test.each([
-  ["a part of the path", (url) => ({ url: `${url}/s/\${ROUTE}/mcp`, value: "private-route" })],
-  ["the whole address", (url) => ({ url: `\${ROUTE}`, value: `${url}/s/private-route/mcp` })],
-])("a variable that is %s stays out of the errors that repeat it", async (_, make) => {
+test("reload earns a sleeping remote server that is away no cooldown", async () => {
+  const { box, remote, gateway } = await serve();
+  await gateway.stop();
+  remote.odd = ({ response }) => send(response, 503, "Away");
+  const next = await box.serve();
+  await next.reload();
+  await expect
+    .poll(() => next.status())
+    .toMatchObject({ sharedServers: [{ state: "idle", error: expect.stringContaining("Away") }] });
+  remote.odd = undefined;
+  expect(await (await next.connect("legacy")).text("far__run")).toBe("run 2");
+});
+
+test("a key in a URL's path stays out of the errors that repeat it", async () => {
   const box = sandbox();
   const remote = await startRemote(box, ({ request, response }) => send(response, 500, `Cannot POST ${request.url}`));
-  const { url, value } = make(remote.url);
-  const gateway = await box.serve({ mcpServers: { far: { url } } }, { env: { ROUTE: value } });
+  const mcpServers = { far: { url: `${remote.url}/platform/\${ROUTE}/mcp` } };
+  const gateway = await box.serve({ mcpServers }, { env: { ROUTE: "Zk3mQ9xT2bLw8RvN5c" } });
   const error = await (await gateway.connect("legacy")).error("far__run");
-  expect(error).toContain("Cannot POST");
+  expect(error).toContain("HTTP 500: Cannot POST /platform/[redacted]/mcp");
   await expect.poll(() => gateway.log()).toContain("Cannot POST");
-  expect([error, gateway.log(), JSON.stringify(await gateway.status())].join()).not.toContain("private-route");
+  expect(gateway.log() + JSON.stringify(await gateway.status())).not.toContain("Zk3mQ9");
 });

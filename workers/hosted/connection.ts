@@ -94,19 +94,21 @@ export class Connection implements Child {
     return listAll(request, method, key, (message) => this.options.log("warn", message));
   }
 
-  async reportOffer(): Promise<void> {
-    const { greeting } = this.conversation as Conversation;
-    const [tools, prompts] = await Promise.all([
-      this.list("tools", "tools/list", "tools"),
-      // Broken prompts are no reason to lose the tools.
-      this.list("prompts", "prompts/list", "prompts").catch((error) => {
-        if (this.isEnding) throw error;
-        this.options.log("warn", `Its prompts are not up to date, since it ${messageOf(error)}`);
-        return this.offer?.prompts ?? [];
-      }),
-    ]);
-    this.offer = { ...greeting, tools, prompts };
-    this.options.onOffer(this.offer);
+  relist(): void {
+    const wasIdle = !this.relisting;
+    this.relisting = wasIdle ? "running" : "again";
+    if (!wasIdle) return;
+    const next = () => {
+      const isDue = this.relisting === "again" && !this.isEnding;
+      this.relisting = undefined;
+      if (isDue) this.relist();
+    };
+    void this.ready
+      .then(() => this.reportOffer())
+      .catch(
+        (error) => this.isEnding || this.options.log("warn", `Kept its earlier lists, since it ${messageOf(error)}`),
+      )
+      .then(() => setTimeout(next, RELIST_PAUSE_MS).unref());
   }
 
   private async run(): Promise<string> {
@@ -158,6 +160,21 @@ export class Connection implements Child {
     }
   }
 
+  private async reportOffer(): Promise<void> {
+    const { greeting } = this.conversation as Conversation;
+    const [tools, prompts] = await Promise.all([
+      this.list("tools", "tools/list", "tools"),
+      // Broken prompts are no reason to lose the tools.
+      this.list("prompts", "prompts/list", "prompts").catch((error) => {
+        if (this.isEnding) throw error;
+        this.options.log("warn", `Its prompts are not up to date, since it ${messageOf(error)}`);
+        return this.offer?.prompts ?? [];
+      }),
+    ]);
+    this.offer = { ...greeting, tools, prompts };
+    this.options.onOffer(this.offer);
+  }
+
   private noteChange(notification: Notification): boolean {
     const kind = notification.method.replace("notifications/", "");
     if (kind === "tools/list_changed" || kind === "prompts/list_changed") this.relist();
@@ -166,23 +183,6 @@ export class Connection implements Child {
     else if (kind === "subscriptions/acknowledged") this.conversation?.subscriptions.acknowledge();
     else return false;
     return true;
-  }
-
-  private relist(): void {
-    const wasIdle = !this.relisting;
-    this.relisting = wasIdle ? "running" : "again";
-    if (!wasIdle) return;
-    const next = () => {
-      const isDue = this.relisting === "again" && !this.isEnding;
-      this.relisting = undefined;
-      if (isDue) this.relist();
-    };
-    void this.ready
-      .then(() => this.reportOffer())
-      .catch(
-        (error) => this.isEnding || this.options.log("warn", `Kept its earlier lists, since it ${messageOf(error)}`),
-      )
-      .then(() => setTimeout(next, RELIST_PAUSE_MS).unref());
   }
 
   private markEnding(): void {

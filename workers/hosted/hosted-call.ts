@@ -104,8 +104,8 @@ export class HostedCall implements Caller {
   }
 
   abandon(reason: Error = new Failure("The client did not answer.")): void {
-    this.refuseQuestions(reason.message);
     this.cancellation.cancel(reason);
+    this.refuseQuestions(reason.message);
   }
 
   onEnd(listener: () => void): void {

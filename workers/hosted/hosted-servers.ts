@@ -43,13 +43,9 @@ export class HostedServers {
     }
     const instance = this.instanceFor(server, request.checkout);
     const { cancellation } = exchange;
-    if (method === OwnMethod.learn) {
-      const isListed = params.again && instance.supervisor.state === "ready";
-      return instance.use(request, cancellation, async (connection) => {
-        if (isListed) await connection.reportOffer();
-        return { result: { offer: connection.offer } };
-      });
-    }
+    if (method === OwnMethod.learn)
+      return instance.use(request, cancellation, async ({ offer }) => ({ result: { offer } }));
+    if (method === OwnMethod.relearn) return instance.relearn(request, cancellation);
     if (method === OwnMethod.subscribe) return subscribe(instance, request, cancellation);
     if (method === OwnMethod.listResources) {
       return instance.use(request, cancellation, (connection) => listResources(connection, cancellation));

@@ -15,6 +15,8 @@ import { HttpRefusal, type Transport, type TransportEvents } from "./transport.j
 
 const FORGOT_SESSION = "forgot its session, as after a restart";
 const NO_ANSWER = 'which holds no MCP answer. Check that "url" is its MCP endpoint';
+const HANDSHAKE: unknown[] = ["initialize", "server/discover"];
+const SDK_PREFIX = "Error POSTing to endpoint: ";
 const ACCEPTED = 202;
 const LINGER_MS = 1000;
 const STREAM_OPENING_MS = 3000;
@@ -75,7 +77,13 @@ export class HttpTransport implements Transport {
   }
 
   private openSession(protocolVersion?: string): StreamableHTTPClientTransport {
-    const options = { ...this.options(), protocolVersion, reconnectionOptions: NEVER_GIVE_UP };
+    const watchStream = async (response: Response, method?: string) => {
+      if (method !== "GET") return;
+      this.hadNotificationStream ||= response.ok;
+      // A server without a notification stream may refuse every GET.
+      if (this.hadNotificationStream && (await this.saysForgotten(response))) this.events.onStale(FORGOT_SESSION);
+    };
+    const options = { ...this.options(watchStream), protocolVersion, reconnectionOptions: NEVER_GIVE_UP };
     const session = new StreamableHTTPClientTransport(this.url, options);
     session.onmessage = (message) => {
       if (!("method" in message)) this.finish(Number(message.id), 0);
@@ -87,7 +95,14 @@ export class HttpTransport implements Transport {
 
   private async request(id: RequestId, message: Message, headers?: Record<string, string>): Promise<void> {
     let [status, type] = [0, ""];
-    const options = this.options((response) => {
+    const options = this.options(async (response, method) => {
+      // A GET resumes the stream of a call that has arrived.
+      if (method !== "POST") return;
+      if (!HANDSHAKE.includes(message.method) && (await this.saysForgotten(response))) {
+        await response.body?.cancel();
+        this.events.onStale(FORGOT_SESSION);
+        throw new NotDelivered(FORGOT_SESSION);
+      }
       [status, type] = [response.status, response.headers.get("content-type")?.split(";")[0] ?? "no content"];
     });
     const { protocolVersion } = this.session;
@@ -143,7 +158,10 @@ export class HttpTransport implements Transport {
     else
       this.events.onUnanswered(
         id,
-        new HttpRefusal(error.status, `answered HTTP ${error.status}: ${error.message.slice(0, 300)}`),
+        new HttpRefusal(
+          error.status,
+          `answered HTTP ${error.status}: ${error.message.replace(SDK_PREFIX, "").slice(0, 300)}`,
+        ),
       );
   }
 
@@ -153,30 +171,22 @@ export class HttpTransport implements Transport {
     if (transport) setTimeout(() => void transport.close(), closeAfterMs).unref();
   }
 
-  private options(onResponse?: (response: Response) => void) {
+  private options(inspect: (response: Response, method?: string) => Promise<void>) {
     return {
       sessionId: this.sessionId,
       requestInit: { headers: this.headers },
       fetch: async (url: string | URL, init?: RequestInit) => {
-        const response = await this.fetch(url, init);
-        onResponse?.(response);
+        const response = await remoteFetch(url, init);
+        await inspect(response, init?.method);
         return response;
       },
     };
   }
 
-  private async fetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
-    const response = await remoteFetch(url, init);
-    const isGet = init.method === "GET";
-    if (isGet && response.ok) this.hadNotificationStream = true;
-    // A server without a notification stream may refuse every GET.
-    const isForgotten = isGet
-      ? this.hadNotificationStream && [400, 404].includes(response.status)
-      : init.method === "POST" && response.status === 404;
-    if (!this.sessionId || !isForgotten) return response;
-    await response.body?.cancel();
-    this.events.onStale(FORGOT_SESSION);
-    throw isGet ? new Failure(FORGOT_SESSION) : new NotDelivered(FORGOT_SESSION);
+  /** The specification says 404, but many servers answer 400, as does one that now speaks another era. */
+  private async saysForgotten(response: Response): Promise<boolean> {
+    if (response.status !== 400) return response.status === 404 && this.sessionId !== undefined;
+    return /session|not initialized|unsupported protocol version/i.test(await response.clone().text());
   }
 }
 

@@ -18,7 +18,7 @@ import { Supervisor } from "../../src/system/supervisor.js";
 import { log, tellMaster } from "../master.js";
 import { Connection } from "./connection.js";
 import { launchIn } from "./open-transport.js";
-import { cameBeforeTheCall, isShutOut, type Refusal } from "./shut-out.js";
+import { isShutOut, type Refusal } from "./shut-out.js";
 import { HttpRefusal } from "./transport.js";
 
 const MOST_DELIVERY_ATTEMPTS = 2;
@@ -87,14 +87,12 @@ export class Instance {
     for (let attempt = 1; ; attempt++) {
       const lease = await this.supervisor.acquire(cancellation, request.patienceMs).catch(rethrowAsNotRun);
       try {
-        const reply = await work(lease.child).catch(async (error) => {
-          if (error instanceof HttpRefusal) await this.reconnectIfShutOut(lease.child, error);
-          throw error;
-        });
-        if (reply.error) await this.reconnectIfShutOut(lease.child, reply.error);
+        const reply = await work(lease.child);
+        if (reply.error) void this.reconnectIfShutOut(lease.child, reply.error);
         if (request.method === "tools/call") setbacks.succeeded();
         return reply;
       } catch (error) {
+        if (error instanceof HttpRefusal) void this.reconnectIfShutOut(lease.child, error);
         if (error instanceof RpcFailure || error === cancellation.reason || !(error instanceof Failure)) throw error;
         const cause = `${this.label} ${error.message}`;
         if (!(error instanceof NotDelivered)) throw outcomeUnknown(cause);
@@ -106,6 +104,18 @@ export class Instance {
         lease.release();
       }
     }
+  }
+
+  /** Lists a remote server again. No client asked for it, so one that is asleep and away earns no cooldown. */
+  async relearn(request: WorkerRequest, cancellation: Cancellation): Promise<Reply> {
+    const { state, current, setbacks } = this.supervisor;
+    if (state === "ready") current?.relist();
+    if (state !== "idle") return { result: {} };
+    return this.use(request, cancellation, async () => ({ result: {} })).catch((error) => {
+      setbacks.forgive();
+      this.host.onChange();
+      throw error;
+    });
   }
 
   /**
@@ -137,13 +147,11 @@ export class Instance {
     };
   }
 
-  /** Rejects with `NotDelivered` if the refused request should be sent again. */
   private async reconnectIfShutOut(connection: Connection, refusal: Refusal): Promise<void> {
     const { supervisor } = this;
     if (connection.options.launch.type === "stdio" || !(await isShutOut(refusal, () => connection.ping()))) return;
     // If no new connection can be made, the old one stays: the server may only be unwell for a moment.
     if (supervisor.isInService(connection)) await supervisor.replace(SHUT_OUT).catch(() => {});
-    if (!supervisor.isInService(connection) && cameBeforeTheCall(refusal)) throw new NotDelivered(SHUT_OUT);
   }
 
   private launch(): Connection {

@@ -12,7 +12,7 @@ import {
 } from "../../src/protocol/messages.js";
 import type { Cancellation } from "../../src/system/cancellation.js";
 import { Failure } from "../../src/system/failure.js";
-import { Strays } from "./strays.js";
+import { ownerAmong, Strays } from "./ownership.js";
 import type { Transport, TransportEvents } from "./transport.js";
 
 /** The client side of a request. */
@@ -45,23 +45,15 @@ export interface PeerEvents extends Pick<TransportEvents, "onEnding" | "onStale"
 interface Pending extends RequestOptions {
   progressToken: unknown;
   isCancelled: boolean;
-  /** A question that it asked was answered with an error. */
-  wasRefused?: boolean;
+  openQuestions: number;
   resolve(reply: Reply): void;
   reject(error: Error): void;
 }
 
 /** A cancelled call may still ask or log for a moment, and that must not be taken for another client's. */
 const CANCELLED_LINGER_MS = 1000;
-/** A refused question usually ends its call. The server says so only if it has not seen the cancellation yet. */
+/** A cancelled call's question is refused, which usually ends it. A server says so only until it hears of the cancellation. */
 const AFTER_REFUSAL_MS = 1000;
-
-const AMBIGUOUS =
-  "repomux cannot tell which client this is for, since calls from several are running. " +
-  'Set "concurrency": 1 on this server in the repomux config.';
-const AFTER_STRAY =
-  "repomux cannot tell which client this is for, since a cancelled call may still be running. " +
-  "The server is being restarted; repeat the call.";
 
 /** The JSON-RPC conversation with one server: remaps ids and progress tokens, and finds each message's caller. */
 export class Peer {
@@ -102,7 +94,15 @@ export class Peer {
       const meta = metaOf(params);
       const { progressToken } = meta;
       const { caller, cancellation, headers, onForgotten } = options;
-      this.pending.set(id, { caller, onForgotten, progressToken, isCancelled: false, resolve, reject });
+      this.pending.set(id, {
+        caller,
+        onForgotten,
+        progressToken,
+        isCancelled: false,
+        openQuestions: 0,
+        resolve,
+        reject,
+      });
       const obstacle = cancellation?.reason ?? (this.closedBecause && new NotDelivered(this.closedBecause));
       if (obstacle) {
         this.forget(id)?.reject(obstacle);
@@ -138,7 +138,7 @@ export class Peer {
       this.notify("notifications/cancelled", { requestId: id, reason: reason.message });
       setTimeout(giveUp, CANCELLED_LINGER_MS).unref();
     };
-    if (pending.wasRefused) setTimeout(tell, AFTER_REFUSAL_MS).unref();
+    if (pending.openQuestions > 0) setTimeout(tell, AFTER_REFUSAL_MS).unref();
     else tell();
     if (pending.caller) this.events.onAbandoned();
   }
@@ -159,7 +159,7 @@ export class Peer {
   private receive({ id, method, params, result, error }: Message, during?: RequestId): void {
     this.heard++;
     try {
-      if (typeof method !== "string") this.settle(id ?? during ?? this.onlyCall(), result, error);
+      if (typeof method !== "string") this.settle(id ?? during ?? this.unreadRequest(), result, error);
       else if (id === undefined) this.relay({ method, params: fieldsOf(params) }, during);
       else this.answer(id, { method, params }, during);
     } catch (fault) {
@@ -169,7 +169,9 @@ export class Peer {
   }
 
   /** For an error without an id, which is how a server says that it could not read a request. */
-  private onlyCall(): RequestId | undefined {
+  private unreadRequest(): RequestId | undefined {
+    const newest = this.pending.get(this.lastId);
+    if (newest && !newest.caller) return this.lastId;
     const calls = [...this.pending].filter(([, { caller }]) => caller);
     if (calls.length !== 1) this.events.log("warn", "Skipped a response that names no request");
     return calls.length === 1 ? calls[0]?.[0] : undefined;
@@ -199,7 +201,7 @@ export class Peer {
       if (pending?.progressToken === undefined || pending.isCancelled) return;
       pending.caller?.notify({ method, params: { ...params, progressToken: pending.progressToken } });
     } else if (method !== "notifications/cancelled" && !this.events.onChange(notification)) {
-      const owner = this.ownerOf(during);
+      const owner = ownerAmong(this.candidates(during));
       if (typeof owner !== "string") owner.caller?.notify(notification);
     }
   }
@@ -215,30 +217,23 @@ export class Peer {
     if (typeof owner === "string") {
       this.events.log("warn", `Refused its ${question.method}: ${owner}`);
       reply({ error: { code: ErrorCode.invalidRequest, message: owner } });
-      if (owner === AFTER_STRAY)
-        this.events.onStale("was replaced, since a cancelled call may have been running still");
-      else this.askCallsToGiveWay();
+      this.askCallsToGiveWay();
     } else {
+      owner.openQuestions++;
       owner.caller?.ask(question, (answer) => {
-        owner.wasRefused = answer.error !== undefined;
+        owner.openQuestions--;
         reply(answer);
       });
     }
   }
 
   private askerOf(during: RequestId | undefined): Pending | string {
-    const owner = this.ownerOf(during);
-    if (typeof owner === "string" || during !== undefined) return owner;
-    return this.strays.mayBeOfAnotherThan(owner.caller?.client) ? AFTER_STRAY : owner;
+    const owner = ownerAmong(this.candidates(during));
+    return typeof owner === "string" || during !== undefined ? owner : (this.strays.doubtAbout(owner) ?? owner);
   }
 
-  /** The call that a message without a request id is for, or why that cannot be told. */
-  private ownerOf(during: RequestId | undefined): Pending | string {
-    const candidates = during === undefined ? [...this.pending.values()] : [this.pending.get(during)];
-    const calls = candidates.filter((pending) => pending?.caller);
-    const clients = new Set(calls.map((pending) => pending?.caller?.client ?? pending));
-    if (clients.size > 1) return AMBIGUOUS;
-    return calls.findLast((pending) => !pending?.isCancelled) ?? "No call is running, so there is no client to ask.";
+  private candidates(during: RequestId | undefined): (Pending | undefined)[] {
+    return during === undefined ? [...this.pending.values()] : [this.pending.get(during)];
   }
 }
 

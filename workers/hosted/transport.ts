@@ -22,7 +22,7 @@ export interface TransportEvents {
   onUnanswered(id: RequestId | undefined, failure: Failure): void;
   /** Nothing more can be sent. `closed` follows. */
   onEnding(): void;
-  /** The server is fine, but this connection is no longer of use. */
+  /** The server is fine, but has forgotten this connection. */
   onStale(cause: string): void;
   log(level: LogLevel, message: string): void;
 }

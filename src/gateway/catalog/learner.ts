@@ -59,7 +59,7 @@ export class Learner {
   /** A remote server changes without being restarted by us, and may have no way to announce it. */
   async relearnRemote(): Promise<void> {
     const remote = this.targets((server) => server.launch.type !== "stdio" && Boolean(this.offers.learnt(server)));
-    const request = { method: OwnMethod.learn, params: { again: true } };
+    const request = { method: OwnMethod.relearn, params: {} };
     const asked = [...remote.values()].map(([target]) => target && sendInBackground(target, request));
     await settlesWithin(LIST_WAIT_MS, Promise.allSettled(asked));
   }

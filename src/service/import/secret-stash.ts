@@ -1,7 +1,7 @@
 import { unescape as unescapeUrl } from "node:querystring";
 import dotenv from "dotenv";
 import { saveUserFile } from "../../config/edit.js";
-import { GITHUB_VARIABLES, isBaseVariable, looksSecret, secretParts } from "../../config/environment.js";
+import { GITHUB_VARIABLES, isBaseVariable, keysInPath, looksSecret, secretParts } from "../../config/environment.js";
 import { newlineOf } from "../../config/json-edit.js";
 import type { Secrets } from "../../config/secrets-file.js";
 import { expand } from "../../config/variables.js";
@@ -123,9 +123,10 @@ function hideInArgument(previous: string, argument: string, hide: Hide): string 
 }
 
 function hideInUrl(url: string, hide: Hide): string {
+  const keys = keysInPath(url);
   return url
     .replace(/(?<=[?&])([^=&#]+)=([^&#]+)/g, (_, name, value) => `${name}=${hide(name, value)}`)
-    .replace(/(?<=[^/]\/)[^/?#]+/g, (segment) => hide("", segment));
+    .replace(/(?<=[^/]\/)[^/?#]+/g, (segment) => hide(keys.includes(segment) ? "key" : "", segment));
 }
 
 /** Our config takes no password in a URL; it is the same thing as this header. */
