@@ -4,6 +4,7 @@ import { asText, fieldsOf } from "../protocol/messages.js";
 import { needsRestartNotice, type Outcome } from "../protocol/status.js";
 import { requestShutdown } from "../supervisor/shutdown.js";
 import { pollUntil, settlesWithin } from "../system/waiting.js";
+import { plural } from "../system/wording.js";
 import { LIST_WAIT_MS } from "./catalog/learner.js";
 import type { Gateway } from "./gateway.js";
 import { gatewayStatus } from "./status.js";
@@ -66,7 +67,7 @@ export async function restart(gateway: Gateway, repo: unknown): Promise<Outcome>
     : [...fleet.repos.values(), fleet.shared].filter(
         ({ supervisor }) => !["idle", "draining"].includes(supervisor.state),
       );
-  log.logger.info(`Restarting ${slots.length} ${slots.length === 1 ? "worker" : "workers"} on request`);
+  log.logger.info(`Restarting ${plural(slots.length, "worker")} on request`);
   const before = slots.map(({ supervisor }) => supervisor.current);
   await fleet.recheck(slots);
   const problems = await fleet.restart(slots);

@@ -10,7 +10,7 @@ import { isPortFree, LOOPBACK } from "../system/ports.js";
 import type { Definition, Platform } from "./manager.js";
 
 /** For the steps of a shutdown that follow the drain. */
-export const AFTER_DRAIN_SECONDS = 15;
+const AFTER_DRAIN_SECONDS = 15;
 /** They say where programs such as gh keep their settings. */
 const FOLDER_VARIABLE = /^XDG_(CONFIG|DATA|STATE|CACHE)_HOME$/;
 

@@ -1,5 +1,6 @@
 import { page } from "../../protocol/paging.js";
 import type { WorkerSlot } from "../../supervisor/worker-slot.js";
+import { plural } from "../../system/wording.js";
 import type { Catalog } from "../catalog/catalog.js";
 
 /** The one built-in tool that the master answers itself, so that it starts no worker. */
@@ -14,6 +15,6 @@ export function listRepos(slots: WorkerSlot[], catalog: Catalog, cursor: string 
     ].filter(Boolean);
     return `${repo}: ${path}${notes.length > 0 ? ` (${notes.join("; ")})` : ""}`;
   });
-  const count = `${slots.length} ${slots.length === 1 ? "repository" : "repositories"}`;
+  const count = plural(slots.length, "repository", "repositories");
   return page(`${count}. Pass a name, or your working directory, as "repo".`, lines.join("\n"), cursor);
 }

@@ -1,6 +1,6 @@
 import { RE2JS } from "re2js";
 import { Failure, messageOf } from "../../../src/system/failure.js";
-import { clip } from "./read/clean.js";
+import { clip } from "../../../src/system/wording.js";
 import { readLines } from "./read/lines.js";
 import type { Bytes } from "./read/source.js";
 import { DEFAULT_BUDGET } from "./render/render.js";

@@ -2,13 +2,14 @@ import { join } from "node:path";
 import { NO_MATCHES } from "../../../src/protocol/code-answers.js";
 import { bytesNeededFor, page } from "../../../src/protocol/paging.js";
 import { Failure } from "../../../src/system/failure.js";
+import { plural } from "../../../src/system/wording.js";
 import type { Tool, ToolContext } from "../context.js";
 import { globMatcher } from "./glob.js";
 import { type MatchingFile, showMatches } from "./matching-lines.js";
 import { forEachPaced } from "./pace.js";
 import { walk } from "./served-files.js";
 import { MOST_SOURCE_BYTES, readBytes, reasonToSkip, SAMPLE_BYTES, type SkipReason, stampOf } from "./source-file.js";
-import { count, readHeading, Skipped } from "./wording.js";
+import { readHeading, Skipped } from "./wording.js";
 
 const LARGEST_OPENED = "64M";
 const LIKE_A_PATTERN = /\w\|\w|\.[*+]|\\[bdsw(.]|^\^|^\(\?i\)/;
@@ -30,11 +31,11 @@ export const codeSearch: Tool<"code_search"> = async ({ query, regex, glob, curs
   ]);
   if (files.length === 0) {
     const asText = !regex && LIKE_A_PATTERN.test(query) ? 'For a pattern, pass "regex": true.' : "Case matters.";
-    const hint = outsideGlob > 0 ? `"glob" leaves out ${count(outsideGlob, "matching file")}.` : asText;
+    const hint = outsideGlob > 0 ? `"glob" leaves out ${plural(outsideGlob, "matching file")}.` : asText;
     return page(top, `${NO_MATCHES} ${hint}${skipped}`, cursor);
   }
   const lines = files.reduce((sum, file) => sum + file.lines, 0);
-  const summary = `${count(lines, "matching line")} in ${count(files.length, "file")}.${skipped}`;
+  const summary = `${plural(lines, "matching line")} in ${plural(files.length, "file")}.${skipped}`;
   return page(top, `${summary}\n${await showMatches(context, pattern, files, bytesNeeded)}`, cursor);
 };
 

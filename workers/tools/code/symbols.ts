@@ -2,6 +2,7 @@ import { MATCH_GRADES, NO_MATCHES, type SymbolKind } from "../../../src/protocol
 import { bytesNeededFor, page } from "../../../src/protocol/paging.js";
 import { Failure } from "../../../src/system/failure.js";
 import { settlesWithin } from "../../../src/system/waiting.js";
+import { plural } from "../../../src/system/wording.js";
 import { type Definition, qualifiedName } from "../../threads/symbols/definition.js";
 import { EXTENSIONS, type Language, languageOf } from "../../threads/symbols/languages.js";
 import type { Tool, ToolContext } from "../context.js";
@@ -9,7 +10,7 @@ import { forEachPaced } from "./pace.js";
 import { compareAlike, gradeOf, ranker } from "./ranking.js";
 import { listServed, notServed, quote, resolveInside } from "./served-files.js";
 import { type IndexedFile, indexOf } from "./symbol-index.js";
-import { count, readHeading, Skipped, shownPath } from "./wording.js";
+import { readHeading, Skipped, shownPath } from "./wording.js";
 
 type Read = Pick<IndexedFile, "path" | "outcome">;
 
@@ -100,11 +101,11 @@ function summarise(files: Read[], hits: Hit[], isRanked: boolean): string {
     const found = hits.filter(({ rank }) => gradeOf(rank) === grade).length;
     return isRanked && found > 0 ? `${found} ${name}` : [];
   });
-  const found = `${count(hits.length, "definition")}${grades.length > 0 ? ` (${grades.join(", ")})` : ""}`;
+  const found = `${plural(hits.length, "definition")}${grades.length > 0 ? ` (${grades.join(", ")})` : ""}`;
   const done = countRead(files);
   if (done < files.length)
     return `${found} so far. The index is still building: ${done} of ${files.length} files. Call again for the rest.`;
-  return hits.length > 0 ? `${found}.` : `${NO_MATCHES} Looked in ${count(files.length, "source file")}.`;
+  return hits.length > 0 ? `${found}.` : `${NO_MATCHES} Looked in ${plural(files.length, "source file")}.`;
 }
 
 function countRead(files: Read[]): number {

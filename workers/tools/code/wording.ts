@@ -17,10 +17,6 @@ export async function readHeading(context: ToolContext): Promise<string> {
   return heading(context, branch ? { branch } : await readHead(context));
 }
 
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 /** A path that stays on one line. */
 export function shownPath(path: string): string {
   return /\p{Cc}/u.test(path) ? JSON.stringify(path) : path;

@@ -1,5 +1,6 @@
 import { bytesNeededFor, page } from "../../../src/protocol/paging.js";
 import { Failure } from "../../../src/system/failure.js";
+import { plural } from "../../../src/system/wording.js";
 import type { Tool, ToolContext } from "../context.js";
 import { findCommit, git, type Head, heading, pathspec, readHead, tryGit } from "./git.js";
 
@@ -78,7 +79,7 @@ function summarise(rows: string[]): string {
   const total = (key: "added" | "removed") => files.reduce((sum, file) => sum + file[key], 0);
   const unlisted = files.length - MOST_SUMMARY_FILES;
   return [
-    `${files.length} ${files.length === 1 ? "file" : "files"} changed, +${total("added")} -${total("removed")}`,
+    `${plural(files.length, "file")} changed, +${total("added")} -${total("removed")}`,
     ...files.slice(0, MOST_SUMMARY_FILES).map((file) => file.line),
     ...(unlisted > 0 ? [`  and ${unlisted} more, in the patch below`] : []),
   ].join("\n");

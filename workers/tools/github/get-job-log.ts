@@ -1,7 +1,7 @@
 import { MOST_ANSWER_BYTES } from "../../../src/protocol/limits.js";
 import { Failure, messageOf } from "../../../src/system/failure.js";
+import { plural } from "../../../src/system/wording.js";
 import { LOG_TASKS, type LogPage, type LogQuery } from "../../threads/logs/index.js";
-import { plural } from "../../threads/logs/render/wording.js";
 import { runInThread } from "../../threads/pool.js";
 import { jobName, stateOf } from "./builds/checks.js";
 import { fetchLog } from "./builds/job-log.js";

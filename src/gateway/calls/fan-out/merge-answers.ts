@@ -1,6 +1,7 @@
 import { rankOfAnswer } from "../../../protocol/code-answers.js";
 import { MOST_ANSWER_BYTES } from "../../../protocol/limits.js";
 import { shorten } from "../../../protocol/paging.js";
+import { plural } from "../../../system/wording.js";
 
 export interface Answer {
   repo: string;
@@ -33,7 +34,7 @@ export function mergeAnswers({ answers, unasked, excluded, cursorFor }: Findings
   const empty = ranked.filter(({ rank }) => rank === undefined);
   const found = ranked.filter(({ rank }) => rank !== undefined).sort((a, b) => (a.rank ?? 0) - (b.rank ?? 0));
   const top = [
-    `Asked ${answers.length} ${answers.length === 1 ? "repository" : "repositories"}: ${found.length} with matches, ${empty.length} without, ${failed.length} failed.`,
+    `Asked ${plural(answers.length, "repository", "repositories")}: ${found.length} with matches, ${empty.length} without, ${failed.length} failed.`,
     ...describeFailures(failed),
   ].join("\n");
   const bottomFor = (left: string[]) =>
@@ -54,7 +55,7 @@ export function mergeAnswers({ answers, unasked, excluded, cursorFor }: Findings
     const share = fairShare(needs, MOST_ANSWER_BYTES - Buffer.byteLength(top + SEPARATOR + bottom));
     if (share < SMALLEST_SHARE && shown > 1) continue;
     const sections = found.slice(0, shown).map((answer) => section(answer, share - SEPARATOR.length));
-    return clip([top, ...sections, bottom].filter(Boolean).join(SEPARATOR), MOST_ANSWER_BYTES);
+    return clipToBytes([top, ...sections, bottom].filter(Boolean).join(SEPARATOR), MOST_ANSWER_BYTES);
   }
 }
 
@@ -94,7 +95,7 @@ function describeFailures(failed: Answer[]): string[] {
     .slice(0, MOST_REASONS)
     .map(
       ([reason, repos], index) =>
-        `Failed in ${listOf(repos, index === 0 ? MOST_LIST_BYTES : 200)}: ${clip(reason, MOST_REASON_BYTES)}`,
+        `Failed in ${listOf(repos, index === 0 ? MOST_LIST_BYTES : 200)}: ${clipToBytes(reason, MOST_REASON_BYTES)}`,
     );
   const others = groups.slice(MOST_REASONS).flatMap(([, repos]) => repos);
   return [...explained, labelled("Also failed; ask each alone for the reason", others)].filter(Boolean);
@@ -123,7 +124,7 @@ function listOf(repos: string[], mostBytes: number): string {
   return named.join(", ") + (named.length < repos.length ? ` and ${repos.length - named.length} more` : "");
 }
 
-function clip(text: string, mostBytes: number): string {
+function clipToBytes(text: string, mostBytes: number): string {
   if (Buffer.byteLength(text) <= mostBytes) return text;
   // A streaming decoder holds back a character that is cut in two.
   return `${new TextDecoder().decode(Buffer.from(text).subarray(0, mostBytes - 3), { stream: true })}…`;

@@ -28,11 +28,3 @@ function withoutStamp(raw: string): string {
   if (raw.length < SHORTEST_STAMP_LENGTH && raw[0] !== "\uFEFF") return raw;
   return RUNNER_STAMP.test(raw) ? raw.slice(RUNNER_STAMP_LENGTH) : raw.replace(STAMP, "");
 }
-
-/** Shortens a text to `length` characters. Both ends stay, since a long command or message often ends in its outcome. */
-export function clip(text: string, length: number): string {
-  if (text.length <= length) return text;
-  const tail = Math.floor(length / 4);
-  // The trip through a buffer mends a cut surrogate pair, and frees the long text that a slice would hold on to.
-  return Buffer.from(`${text.slice(0, length - tail - 3)} … ${text.slice(-tail)}`).toString();
-}

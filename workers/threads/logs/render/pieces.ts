@@ -1,7 +1,7 @@
-import { clip } from "../read/clean.js";
+import { clip, plural } from "../../../../src/system/wording.js";
 import { type BuildFailure, ESSENTIAL, type Quote } from "../report.js";
 import type { Section } from "./fold.js";
-import { hasOwnCommand, headlineOf, plural, stepHeading, whereOf } from "./wording.js";
+import { hasOwnCommand, headlineOf, stepHeading, whereOf } from "./wording.js";
 
 /** A line of the answer. */
 export interface Row {

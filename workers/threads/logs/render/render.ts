@@ -1,8 +1,8 @@
 import { MOST_ANSWER_BYTES } from "../../../../src/protocol/limits.js";
+import { plural } from "../../../../src/system/wording.js";
 import { FAILURE_KINDS, type FailureKind } from "../report.js";
 import { fold, type JobReport } from "./fold.js";
 import { type Piece, piecesOf } from "./pieces.js";
-import { plural } from "./wording.js";
 
 export const DEFAULT_BUDGET = MOST_ANSWER_BYTES;
 /** Quotes at most this far apart are shown as one passage: what lies between is mostly blank. */

@@ -1,4 +1,4 @@
-import { clip } from "../read/clean.js";
+import { clip, plural } from "../../../../src/system/wording.js";
 import { type BuildFailure, ESSENTIAL, type StepReport } from "../report.js";
 import type { Section } from "./fold.js";
 
@@ -29,10 +29,6 @@ export function headlineOf(failure: BuildFailure, alike: number): string {
 export function whereOf({ test, file, line }: BuildFailure): string {
   const place = file !== null && line !== null ? `${file}:${line}` : file;
   return [test !== file && test, place].filter(Boolean).join(" at ");
-}
-
-export function plural(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function logLines({ fromLine, toLine }: { fromLine: number; toLine: number }): string {

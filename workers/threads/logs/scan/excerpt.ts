@@ -1,4 +1,4 @@
-import { clip } from "../read/clean.js";
+import { clip } from "../../../../src/system/wording.js";
 import { ESSENTIAL, type Quote } from "../report.js";
 import type { Line } from "./line.js";
 import { isLibrary, placeIn } from "./places.js";

@@ -1,4 +1,4 @@
-import { clip } from "../read/clean.js";
+import { clip } from "../../../../src/system/wording.js";
 import type { BuildFailure } from "../report.js";
 import { excerptOf } from "./excerpt.js";
 import { relativePath } from "./places.js";

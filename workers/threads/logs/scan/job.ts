@@ -1,4 +1,4 @@
-import { clip } from "../read/clean.js";
+import { clip } from "../../../../src/system/wording.js";
 import type { LogReport, StepReport } from "../report.js";
 import { toLine } from "./line.js";
 import { Step, type StepHeader } from "./step.js";

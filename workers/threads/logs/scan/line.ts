@@ -1,4 +1,4 @@
-import { clip } from "../read/clean.js";
+import { clip } from "../../../../src/system/wording.js";
 
 /** A cleaned log line, taken apart for the recognisers. */
 export interface Line {

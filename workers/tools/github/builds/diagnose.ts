@@ -1,8 +1,9 @@
 // Why checks failed: from the job's log where there is one, else from what the check itself reported.
+
 import { Failure } from "../../../../src/system/failure.js";
 import { Limiter } from "../../../../src/system/limiter.js";
+import { clip } from "../../../../src/system/wording.js";
 import { LOG_TASKS, type LogReport } from "../../../threads/logs/index.js";
-import { clip } from "../../../threads/logs/read/clean.js";
 import { runInThread } from "../../../threads/pool.js";
 import type { Data } from "../api/client.js";
 import { ignoring } from "../api/refusals.js";

@@ -55,6 +55,6 @@ export async function findInHomes<Found>(
   throw new Failure(`There is no ${missing.what} in ${searched.join(" or ")}. ${missing.advice}`);
 }
 
-export function slugOf({ owner, name }: { owner: { login: string }; name: string }): Slug {
+function slugOf({ owner, name }: { owner: { login: string }; name: string }): Slug {
   return { owner: owner.login, repo: name };
 }

@@ -1,0 +1,12 @@
+/** As in "1 file" and "2 files". */
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}
+
+/** Shortens a text to `length` characters. Both ends stay, since a long command or message often ends in its outcome. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const tail = Math.floor(length / 4);
+  // The trip through a buffer mends a cut surrogate pair, and frees the long text that a slice would hold on to.
+  return Buffer.from(`${text.slice(0, length - tail - 3)} … ${text.slice(-tail)}`).toString();
+}
