@@ -128,6 +128,15 @@ describe("github_reply", () => {
     expect(await text("reply", { ...args, comment_id: idOf("t", later) })).toContain("Replied");
   });
 
+  test("a comment that came before the reply is shown, and one that came after keeps a repeat from resolving", async () => {
+    const { thread, args } = question();
+    const unseen = scene.pull.addToThread(thread, "ana", "Wait, do not merge.");
+    expect(await text("reply", args)).toMatch(new RegExp(`\\[${idOf("t", unseen)}\\] ana.*\\n> Wait, do not merge.`));
+    scene.pull.addToThread(thread, "ana", "Still broken.");
+    expect(await text("reply", { ...args, resolve: true })).toMatch(/so it was left open.*> Still broken/s);
+    expect(thread.isResolved).toBe(false);
+  });
+
   test.each([
     ["a cut connection", "drop"],
     ["a 502", { status: 502, body: "<html>Bad gateway</html>" }],

@@ -89,16 +89,28 @@ describe("the pushed commit", () => {
     expect(await error("get_build_status", { ref: ".." })).toContain("must name a branch");
   });
 
-  test("follows a branch that is pushed under another name, but not the default branch that one started from", async () => {
+  test("follows a branch that is pushed under another name, but not the branch that one started from", async () => {
+    const notPushed = "Branch local is not pushed to acme/shop yet.";
+    const notePush = (branch) => git("update-ref", "-m", "update by push", `refs/remotes/origin/${branch}`, "HEAD");
     scene.repo.branches.set("main", git("rev-parse", "main"));
-    git("checkout", "-b", "local");
-    git("config", "branch.local.remote", "origin");
+    notePush("cents");
+    git("checkout", "-b", "local", "origin/cents");
+    expect(await error("get_build_status")).toContain(notPushed);
+    git("commit", "--allow-empty", "-m", "Mine");
+    expect(await error("rerun_failed")).toContain(notPushed);
+    expect(await error("get_pr")).toContain("no pull request from acme:local");
+
+    git("config", "push.default", "upstream");
+    expect(await text("get_build_status")).toContain("acme/shop#42 at");
+    git("config", "--unset", "push.default");
+    notePush("cents");
+    expect(await text("get_build_status")).toContain("acme/shop#42 at");
+
+    notePush("main");
     git("config", "branch.local.merge", "refs/heads/main");
-    expect(await error("get_build_status")).toContain("Branch local is not pushed to acme/shop yet.");
-    for (const merge of ["refs/heads/cents", "refs/pull/42/head"]) {
-      git("config", "branch.local.merge", merge);
-      expect(await text("get_build_status")).toContain("acme/shop#42 at");
-    }
+    expect(await error("get_build_status")).toContain(notPushed);
+    git("config", "branch.local.merge", "refs/pull/42/head");
+    expect(await text("get_build_status")).toContain("acme/shop#42 at");
   });
 
   test("is that of the worktree that the call names", async () => {

@@ -1,13 +1,18 @@
 import { Failure } from "../../../src/system/failure.js";
+import { clip, plural } from "../../../src/system/wording.js";
 import { idOf, parseId } from "./comments/ids.js";
 import { markerOf } from "./comments/marker.js";
 import { type Posted, postOnce } from "./comments/post-once.js";
-import { placeOf } from "./comments/wording.js";
+import { describeComment, placeOf } from "./comments/wording.js";
 import { labelOf } from "./find/pull-request.js";
 import { githubTool, type Session } from "./session.js";
+import { QUOTE_NOTICE } from "./text.js";
 
 /** GitHub takes 65,536 characters, and the marker and a link need some. */
 const MOST_BODY_LENGTH = 65_000;
+/** Few enough for one page, since asking for the next would be another reply. */
+const MOST_LATER_COMMENTS = 3;
+const LATER_LENGTH = 600;
 const RESOLVE = "mutation($id: ID!) { resolveReviewThread(input: { threadId: $id }) { thread { isResolved } } }";
 
 const OUTCOMES: Record<Posted["how"], string> = {
@@ -22,15 +27,30 @@ export const reply = githubTool<"github_reply">(async ({ comment_id, body, resol
   const { target, url, how } = await postOnce(session, id, body.trimEnd());
   const place = target.thread ? `in the thread on ${placeOf(target.thread)}` : "in the conversation";
   const posted = `${OUTCOMES[how]}, ${place}: ${url}`;
-  const resolution = resolve ? `\n${await resolveThread(session, target, posted)}` : "";
-  return { top: [labelOf(target.pull)], body: posted + resolution + (how === "found" ? laterComment(target) : "") };
+  const last = target.thread?.comments.at(-1);
+  // A repeat must not close the thread over what was said after the reply.
+  const isOvertaken = how === "found" && last !== undefined && !markerOf(last);
+  const lines = [posted];
+  if (isOvertaken) {
+    const left = resolve && !target.thread?.isResolved ? ", so it was left open" : "";
+    lines.push(
+      `The thread has gone on since${left}. To answer its last comment, give the id ${idOf(target.pull.number, "t", last)}.`,
+    );
+  } else if (resolve) lines.push(await resolveThread(session, target, posted));
+  return { top: [labelOf(target.pull)], body: [...lines, ...laterComments(target)].join("\n") };
 });
 
-/** Otherwise the thread would stay unanswered, however often the same call was made. */
-function laterComment({ pull, thread }: Posted["target"]): string {
-  const last = thread?.comments.at(-1);
-  if (!last || markerOf(last)) return "";
-  return `\nThe thread has gone on since. To answer its last comment, give the id ${idOf(pull.number, "t", last)}.`;
+/** They may have come since the caller read the thread, which no longer counts as unanswered. */
+function laterComments({ pull, thread, followers }: Posted["target"]): string[] {
+  const later = thread ? followers.filter((comment) => !markerOf(comment)) : [];
+  if (later.length === 0) return [];
+  const shown = later
+    .slice(-MOST_LATER_COMMENTS)
+    .map((comment) => ({ ...comment, body: clip(comment.body, LATER_LENGTH) }));
+  return [
+    `The one that you answered is followed by ${plural(later.length, "comment")}, ending as below. ${QUOTE_NOTICE}`,
+    ...shown.map((comment) => describeComment(pull.number, "t", comment)),
+  ];
 }
 
 function checkBody(body: string, token: string): void {

@@ -1,4 +1,4 @@
-import { findCommit } from "../../git/git.js";
+import { findCommit, tryGit } from "../../git/git.js";
 import { ignoring } from "../api/refusals.js";
 import type { Session } from "../session.js";
 import { parseAddress, type Slug } from "./remotes.js";
@@ -37,7 +37,29 @@ export async function pushedBranchOf(session: Session, branch: string): Promise<
   for (const { name, push } of originFirst) {
     if (await findCommit(session.context, `refs/remotes/${name}/${branch}`)) return on(push, branch);
   }
-  // A new branch often tracks the default branch that it started from, which is not where it will go.
-  const renamed = tracked && trackedName ? await on(tracked, trackedName) : undefined;
+  // A new branch often tracks the one that it started from, which is not where it will go.
+  const renamed = tracked && trackedName && (await goesToUpstream(session, branch)) && (await on(tracked, trackedName));
   return renamed && !renamed.isDefault ? renamed : on(originFirst[0]?.push ?? base, branch);
+}
+
+/** Whether git is set to push it there, or a commit that was made on it has been pushed there. */
+async function goesToUpstream({ context, project }: Session, branch: string): Promise<boolean> {
+  if (/^(upstream|tracking)$/.test(project.gitConfig.get("push.default") ?? "")) return true;
+  const logged = async (ref: string, action: RegExp) => {
+    const { stdout } = await tryGit(context, [
+      "log",
+      "--walk-reflogs",
+      "--format=%H %gs",
+      "--end-of-options",
+      ref,
+      "--",
+    ]);
+    return stdout.split("\n").flatMap((line) => (action.test(line) ? line.slice(0, line.indexOf(" ")) : []));
+  };
+  const upstream = await tryGit(context, ["for-each-ref", "--format=%(upstream)", `refs/heads/${branch}`]);
+  const [made, pushed] = await Promise.all([
+    logged(`refs/heads/${branch}`, /^\w+ (commit|cherry-pick|revert)\b/),
+    logged(upstream.stdout.trim(), /^\w+ update by push/),
+  ]);
+  return made.some((sha) => pushed.includes(sha));
 }
