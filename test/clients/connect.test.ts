@@ -1,4 +1,5 @@
 import { existsSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { extname, join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import jsonc from "jsonc-parser";
@@ -120,13 +121,14 @@ describe.each(CLIENTS)("$name", ({ name, file: relative, key, text, http, stdio 
     expect(modeOf(file)).toBe(name === "claude-desktop" ? 0o644 : 0o600);
     const once = read(file);
     expect((await box.cli(["connect", name])).stdout).toContain("Already connected");
-    expect([read(file), read(`${file}.repomux-backup`)]).toEqual([once, text]);
+    const backup = join(box.stateDir, "backups", name + extname(file));
+    expect([read(file), read(backup)]).toEqual([once, text]);
 
     await box.cli(["connect", name, "--stdio"]);
     expect(parse(file)).toEqual(withEntry(stdio));
 
     expect((await box.cli(["disconnect", name])).code).toBe(0);
-    expect([read(file), modeOf(`${file}.repomux-backup`)]).toEqual([text, 0o600]);
+    expect([read(file), modeOf(backup)]).toEqual([text, 0o600]);
   });
 
   test("creates the file where there is none", async () => {
@@ -237,7 +239,7 @@ test.each([
   const box = sandbox();
   const file = box.write(relative, text);
   expect(await box.cli(["connect", name])).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
-  expect([read(file), existsSync(`${file}.repomux-backup`)]).toEqual([text, false]);
+  expect([read(file), existsSync(join(box.stateDir, "backups"))]).toEqual([text, false]);
 });
 
 test.each([

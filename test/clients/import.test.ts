@@ -293,3 +293,22 @@ test("says so when the file is missing, or has no servers", async () => {
   expect((await importing(box, "empty.json", "// nothing yet\n")).stdout).toContain("has no server entries");
   expect(existsSync(box.configFile)).toBe(false);
 });
+
+test("a key in a URL's path moves to the secrets file, and a name or a commit there stays", async () => {
+  const box = sandbox();
+  const key = "ZjM0NTY3ODktYWJjZC00ZWZnLWhpamstbG1ub3BxcnN0dXZ3eHl6==";
+  const hook = "https://hooks.example/services/T000/B000/qWeRtYuIoPaSdFgHjKlZxCvB";
+  const plain = `https://code.example/my-platform-team-version-2/${"0123456789abcdef".repeat(3).slice(0, 40)}/mcp`;
+  const mcpServers = {
+    zap: { url: `https://zap.example/api/mcp/s/${key}/mcp` },
+    chat: { command: "chat-mcp", args: [plain], env: { NOTIFY: hook } },
+    plain: { url: plain },
+  };
+  await importing(box, "mcp.json", { mcpServers });
+  expect(configOf(box).mcpServers).toEqual({
+    zap: { url: "https://zap.example/api/mcp/s/${ZAP_KEY}/mcp" },
+    chat: { command: "chat-mcp", args: [plain], env: { NOTIFY: "${CHAT_NOTIFY}" } },
+    plain: { url: plain },
+  });
+  expect(secretsOf(box)).toEqual({ ZAP_KEY: key, CHAT_NOTIFY: hook });
+});

@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { extname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { saveUserFile } from "../../config/edit.js";
 import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
@@ -34,7 +35,7 @@ export function writeOwnEntry(
   entry: Fields,
   isSecret: boolean,
 ) {
-  return editFile(locations, client.file(), isSecret, (file, text) => {
+  return editFile(locations, client, isSecret, (file, text) => {
     const { parse, set, remove } = syntaxOf(file);
     const path = [client.key, name];
     const present = fieldsOf(parse(file, text)[client.key])[name];
@@ -47,7 +48,7 @@ export function writeOwnEntry(
 }
 
 export function removeOwnEntry(locations: Locations, client: AgentClient, name: string) {
-  return editFile(locations, client.file(), false, (file, text) => {
+  return editFile(locations, client, false, (file, text) => {
     const { parse, remove } = syntaxOf(file);
     return name in fieldsOf(parse(file, text)[client.key]) ? remove(file, text, [client.key, name]) : text;
   });
@@ -68,10 +69,11 @@ function changesBetween(present: Fields, entry: Fields): { set: [string, unknown
 
 function editFile(
   { stateDir }: Locations,
-  file: string,
+  client: AgentClient,
   isSecret: boolean,
   change: (file: string, text: string) => string,
 ): Promise<Edit> {
+  const file = client.file();
   ensureStateDir(stateDir);
   return withStateLock(stateDir, "clients", () => {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
@@ -85,7 +87,8 @@ function editFile(
         return { file, isChanged: false };
       }
       syntaxOf(file).parse(file, text);
-      const backup = saved && `${file}.repomux-backup`;
+      // Not beside the file, which may be in a repository of dotfiles: a backup can hold the token.
+      const backup = saved && join(stateDir, "backups", client.name + extname(file));
       if (backup) saveUserFile(backup, before, 0o600);
       // A running client rewrites its file all the time, and what it has just saved must not be undone.
       if (versionOf(file) !== version) continue;
