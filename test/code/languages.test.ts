@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { sharedSandbox } from "../support/sandbox.js";
+import { sandbox, sharedSandbox } from "../support/sandbox.js";
 import { SAMPLES } from "./samples.js";
 
 const FORMS = {
@@ -59,3 +59,16 @@ test.each([
 ])("%s has the %s", async (name, signature) => {
   expect((await outline(`lf/${name}`)).map((line) => line.replace(/^ +\S+ /, ""))).toContain(signature);
 });
+
+test.each([
+  ["card.ts", "Card", '// Shown\n@Component({\n  name: "card",\n})\nexport class Card {}\n'],
+  ["card.rs", "Card", "/// Shown\n#[derive(\n    Debug,\n)]\n#[repr(C)]\nstruct Card;\n"],
+])(
+  "a symbol in %s comes with annotations of several lines, and the comment above them",
+  async (path, symbol, source) => {
+    const box = sandbox();
+    const gateway = await box.serve({ repositories: { app: box.repo("app", { [path]: `\n${source}` }) } });
+    const read = await (await gateway.connect("modern")).text("code_read", { path, symbol });
+    expect(`${read.match(/(?<=^\d+: ).*/gm).join("\n")}\n`).toBe(source);
+  },
+);

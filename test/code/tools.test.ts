@@ -123,6 +123,12 @@ describe("code_search", () => {
     expect(await paths({ query: "needle", glob })).toEqual(expected);
   });
 
+  test("takes brackets in a glob as a folder's name, and as a class", async () => {
+    for (const file of ["[...slug]/page.txt", "s/page.txt"]) box.write(`shop/routes/${file}`, "routed\n");
+    expect(await paths({ query: "routed", glob: "routes/[...slug]/*" })).toContain("routes/[...slug]/page.txt");
+    expect(await paths({ query: "routed", glob: "routes/[r-t]/*" })).toEqual(["routes/s/page.txt"]);
+  });
+
   test("takes an absolute path for a glob", async () => {
     const [summary] = await body("code_search", { query: "needle", glob: box.path("shop/.github") });
     expect(summary).toBe("1 matching line in 1 file.");

@@ -33,6 +33,7 @@ const LONGEST_CONTAINER = 300;
 export function definitionsOf(matches: QueryMatch[], text: string): Definition[] {
   const definitions: Definition[] = [];
   const scopes: Scope[] = [];
+  const annotations = annotationsIn(matches);
   for (const { role, node, end, name: nameNode, container: owner } of outermostFirst(matches)) {
     const start = node.startIndex;
     // Names that share a statement, as in `int a, b`, stand side by side.
@@ -53,17 +54,25 @@ export function definitionsOf(matches: QueryMatch[], text: string): Definition[]
     if (!name || role === "namespace" || role === "members" || role === "local") continue;
     const isMember = owners.length > 0 || HOLDS_METHODS.has(around?.role);
     const { row, column } = node.endPosition;
+    let firstRow = node.startPosition.row;
+    while (annotations.has(firstRow - 1)) firstRow = annotations.get(firstRow - 1) as number;
     definitions.push({
       name,
       kind: role === "function" && isMember ? "method" : role,
       container,
       signature: signatureOf(node, nameNode, role, text),
       line: nameNode.startPosition.row + 1,
-      firstLine: node.startPosition.row + 1,
+      firstLine: firstRow + 1,
       lastLine: column === 0 ? row : row + 1,
     });
   }
   return definitions;
+}
+
+/** The first row of each, by its last. Some grammars keep them outside the definition that they belong to. */
+function annotationsIn(matches: QueryMatch[]): Map<number, number> {
+  const nodes = matches.flatMap(({ captures: [first] }) => (first?.name === "_annotation" ? first.node : []));
+  return new Map(nodes.map(({ startPosition, endPosition }) => [endPosition.row, startPosition.row]));
 }
 
 /** Where several patterns match one name or one scope, the first in the query wins. */

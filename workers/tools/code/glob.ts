@@ -14,9 +14,10 @@ export function globMatcher(glob: string | undefined): (path: string) => boolean
   if ((alternatives.match(/\*+/g)?.length ?? 0) > MOST_WILDCARDS)
     throw new Failure(`"glob" has more than ${MOST_WILDCARDS} wildcards. Use a simpler one.`);
   try {
-    // Parentheses are ordinary characters in a folder's name, as in app/(shop).
-    const literal = pattern.replace(/(?<!\\)[()|]/g, "\\$&");
-    const matches = picomatch([literal, `${literal}/**`], { dot: true, noextglob: true, nonegate: true });
+    // Parentheses are ordinary characters in a folder's name, as in app/(shop), and brackets may be: app/[...slug].
+    const escaped = [/(?<!\\)[()|]/g, /(?<!\\)[()|[\]]/g].map((special) => pattern.replace(special, "\\$&"));
+    const readings = [...new Set(escaped)].flatMap((reading) => [reading, `${reading}/**`]);
+    const matches = picomatch(readings, { dot: true, noextglob: true, nonegate: true });
     return (path) => (written === "." || matches(path)) !== isInverted;
   } catch (error) {
     throw new Failure(`"glob" is not valid: ${messageOf(error)}. Write it like *.ts or src/**/*.{c,h}.`);

@@ -47,3 +47,5 @@
   declaration: (_ (variable_declarator name: (_ [(identifier) (shorthand_property_identifier_pattern)] @name)) @variable))
 
 [(statement_block) (for_statement)] @local
+
+(decorator) @_annotation

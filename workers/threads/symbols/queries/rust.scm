@@ -20,3 +20,5 @@
   body: (_) @members)
 (impl_item type: (_) @name body: (_) @members)
 (mod_item name: (_) @name body: (_) @namespace)
+
+(attribute_item) @_annotation
