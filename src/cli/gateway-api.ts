@@ -4,6 +4,7 @@ import { Failure, messageOf, UsageFailure } from "../system/failure.js";
 import type { Locations } from "../system/locations.js";
 import { findRunningGateway, type Run } from "../system/run-record.js";
 import { pollUntil } from "../system/waiting.js";
+import { printWarning } from "./terminal.js";
 
 export interface RunningGateway extends Run {
   url: string;
@@ -27,6 +28,8 @@ export async function findGateway(locations: Locations): Promise<RunningGateway>
     );
   if (!run.url)
     throw new Failure(`The gateway (pid ${run.pid}) is still starting. "repomux logs" shows how far it is.`);
+  if (locations.configIsExplicit && locations.configFile !== run.configFile)
+    printWarning(`The running gateway uses ${run.configFile}, not ${locations.configFile}.`);
   return { ...run, url: run.url, token: await findToken(locations) };
 }
 

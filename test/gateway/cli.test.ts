@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { holdPort, until } from "../support/processes.js";
 import { CLI, sandbox, sharedSandbox } from "../support/sandbox.js";
+import { probe } from "../support/servers.js";
 
 const failure = (code, cause) => ({ code, stdout: "", stderr: expect.stringContaining(cause) });
 
@@ -104,4 +105,14 @@ test("of several gateways started at once on one state directory, one runs", asy
   for (const { exited } of losers()) expect(await exited).toMatchObject(failure(1, `(pid ${winner.child.pid}`));
   expect((await box.cli(["stop"])).code).toBe(0);
   expect((await winner.exited).code).toBe(0);
+});
+
+test("a config that the running gateway does not use is pointed out, and a server's error is shown bare", async () => {
+  const box = sandbox();
+  await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { probe: probe() } });
+  const { stderr } = await box.cli(["--config", box.path("other.json"), "status"]);
+  expect(stderr).toContain(`The running gateway uses ${box.configFile}`);
+  expect((await box.cli(["--config", box.configFile, "status"])).stderr).toBe("");
+  const error = { code: -32601, message: "No such thing" };
+  expect((await box.cli(["call", "probe__fail", JSON.stringify({ error })])).stderr).toMatch(/^[^{]*No such thing\n$/);
 });
