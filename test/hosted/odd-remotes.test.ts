@@ -98,6 +98,15 @@ test.each([
   expect(await client.text("far__run")).toBe("run 3");
 });
 
+test("a tool's own complaint about a session is passed on, and the call is not repeated", async () => {
+  const { remote, client } = await serve();
+  const error = { code: -32602, message: "No such browser session" };
+  remote.odd = ({ id, method, response }) =>
+    method === "tools/call" && ++remote.runs && send(response, 400, { id, error });
+  await expect(client.call("far__run")).rejects.toThrow(error.message);
+  expect(remote.runs).toBe(2);
+});
+
 test("a server that is unwell for a moment earns no cooldown, and one call's error no new session", async () => {
   const { remote, gateway, client } = await serve();
   remote.odd = ({ id, method, response }) => method === "tools/call" && send(response, 200, { id, error: LOST });

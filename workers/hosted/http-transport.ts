@@ -6,7 +6,7 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
-import { NotDelivered } from "../../src/protocol/errors.js";
+import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
 import { fieldsOf, isFields, type Message, type RequestId } from "../../src/protocol/messages.js";
 import { Failure, messageOf } from "../../src/system/failure.js";
 import { deferred, settlesWithin } from "../../src/system/waiting.js";
@@ -186,7 +186,10 @@ export class HttpTransport implements Transport {
   /** The specification says 404, but many servers answer 400, as does one that now speaks another era. */
   private async saysForgotten(response: Response): Promise<boolean> {
     if (response.status !== 400) return response.status === 404 && this.sessionId !== undefined;
-    return /session|not initialized|unsupported protocol version/i.test(await response.clone().text());
+    const text = await response.clone().text();
+    // A tool may have sessions of its own.
+    if (fieldsOf(parseObject(text).error).code === ErrorCode.invalidParams) return false;
+    return /session|not initialized|unsupported protocol version/i.test(text);
   }
 }
 
