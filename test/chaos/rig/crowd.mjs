@@ -46,7 +46,8 @@ export class Crowd {
   #done() {
     return new Promise((resolve, reject) => {
       this.#onDone.push(resolve);
-      this.exited.then(() => reject(new Error(`The process of the ${this.kind} clients has ended.`)), reject);
+      const explain = ([code, signal]) => new Error(`The ${this.kind} clients ended with ${signal ?? `code ${code}`}.`);
+      this.exited.then((exit) => reject(explain(exit)), reject);
     });
   }
 
