@@ -152,8 +152,12 @@ export class Peer {
 
   private failUnanswered(id: RequestId | undefined, failure: Failure): void {
     // Without an id, any running call may be the one that would otherwise wait for ever.
-    const ids = id === undefined ? [...this.pending].filter(([, { caller }]) => caller).map(([key]) => key) : [id];
-    for (const each of ids) this.forget(each)?.reject(failure);
+    for (const each of id === undefined ? this.callIds() : [id]) this.forget(each)?.reject(failure);
+  }
+
+  /** Of clients' calls, as opposed to our own requests. */
+  private callIds(): RequestId[] {
+    return [...this.pending].filter(([, { caller }]) => caller).map(([id]) => id);
   }
 
   private receive({ id, method, params, result, error }: Message, during?: RequestId): void {
@@ -172,9 +176,9 @@ export class Peer {
   private unreadRequest(): RequestId | undefined {
     const newest = this.pending.get(this.lastId);
     if (newest && !newest.caller) return this.lastId;
-    const calls = [...this.pending].filter(([, { caller }]) => caller);
+    const calls = this.callIds();
     if (calls.length !== 1) this.events.log("warn", "Skipped a response that names no request");
-    return calls.length === 1 ? calls[0]?.[0] : undefined;
+    return calls.length === 1 ? calls[0] : undefined;
   }
 
   private settle(id: RequestId | undefined, result: unknown, error: unknown): void {
