@@ -1,6 +1,6 @@
 import { Client, ProtocolError, SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { ErrorCode } from "../protocol/errors.js";
-import { fieldsOf } from "../protocol/messages.js";
+import { fieldsOf, parseJson } from "../protocol/messages.js";
 import type { GatewayStatus } from "../protocol/status.js";
 import { Failure, messageOf, UsageFailure } from "../system/failure.js";
 import { VERSION } from "../system/installation.js";
@@ -28,20 +28,13 @@ export async function withClient<T>(
     await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
     return await work(client);
   } catch (error) {
-    if (error instanceof SdkHttpError) throw refusalOf(error.status, answerIn(error));
+    // The SDK's own message wraps the whole body.
+    if (error instanceof SdkHttpError)
+      throw refusalOf(error.status, parseJson(String(fieldsOf(error.data).text)) ?? { error });
     throw error instanceof ProtocolError && error.code === ErrorCode.invalidParams
       ? new UsageFailure(error.message)
       : new Failure(messageOf(error));
   } finally {
     await client.close();
-  }
-}
-
-/** The SDK's own message wraps the whole body. */
-function answerIn(error: SdkHttpError): unknown {
-  try {
-    return JSON.parse(String(fieldsOf(error.data).text));
-  } catch {
-    return { error };
   }
 }

@@ -7,7 +7,7 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
-import { fieldsOf, isFields, type Message, type RequestId } from "../../src/protocol/messages.js";
+import { fieldsOf, isFields, type Message, parseJson, type RequestId } from "../../src/protocol/messages.js";
 import { Failure, messageOf } from "../../src/system/failure.js";
 import { deferred, settlesWithin } from "../../src/system/waiting.js";
 import { remoteFetch } from "./remote-fetch.js";
@@ -153,7 +153,7 @@ export class HttpTransport implements Transport {
       this.events.onUnanswered(id, error instanceof Failure ? error : new Failure(`failed: ${messageOf(error)}`));
       return;
     }
-    const response = parseObject(fieldsOf(error.data).text);
+    const response = fieldsOf(parseJson(String(fieldsOf(error.data).text)));
     if (response.id === id && isFields(response.error)) this.events.onMessage(response as unknown as Message, id);
     else
       this.events.onUnanswered(
@@ -188,7 +188,8 @@ export class HttpTransport implements Transport {
     if (response.status !== 400) return response.status === 404 && this.sessionId !== undefined;
     const text = await response.clone().text();
     // A tool may have sessions of its own.
-    if (fieldsOf(parseObject(text).error).code === ErrorCode.invalidParams) return false;
+    const { error } = fieldsOf(parseJson(text));
+    if (fieldsOf(error).code === ErrorCode.invalidParams) return false;
     return /session|not initialized|unsupported protocol version/i.test(text);
   }
 }
@@ -197,12 +198,4 @@ export class HttpTransport implements Transport {
 function isUnreadable(error: unknown): boolean {
   if (error instanceof SdkError) return error.code === SdkErrorCode.ClientHttpUnexpectedContent;
   return error instanceof Error && /^(SyntaxError|\$?ZodError)$/.test(error.name);
-}
-
-function parseObject(text: unknown) {
-  try {
-    return fieldsOf(JSON.parse(String(text)));
-  } catch {
-    return {};
-  }
 }

@@ -1,4 +1,4 @@
-import { isFields, type Message } from "../../src/protocol/messages.js";
+import { isFields, type Message, parseJson } from "../../src/protocol/messages.js";
 
 export interface StdoutLine {
   messages: Message[];
@@ -22,11 +22,7 @@ export function readStdoutLine(line: string): StdoutLine {
 function parseMessages(text: string): Message[] | undefined {
   // Throwing is slow, and a server may print a great deal of text.
   if (!/^\s*(\{|\[\s*\{)/.test(text)) return undefined;
-  try {
-    const parsed: unknown = JSON.parse(text.trimStart());
-    const values = Array.isArray(parsed) ? parsed : [parsed];
-    return values.every((value) => isFields(value) && value.jsonrpc === "2.0") ? values : undefined;
-  } catch {
-    return undefined;
-  }
+  const parsed = parseJson(text.trimStart());
+  const values = Array.isArray(parsed) ? parsed : [parsed];
+  return values.every((value) => isFields(value) && value.jsonrpc === "2.0") ? values : undefined;
 }

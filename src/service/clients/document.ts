@@ -1,7 +1,7 @@
 import jsonc from "jsonc-parser";
 import { removeJsonKey, setJsonKey } from "../../config/json-edit.js";
 import { JsonSource } from "../../config/source.js";
-import { type Fields, isFields } from "../../protocol/messages.js";
+import { type Fields, isFields, parseJson } from "../../protocol/messages.js";
 import { readTextFile, type TextFile } from "../../system/text-file.js";
 import { parseToml, removeTomlKey, setTomlKey } from "./toml-edit.js";
 
@@ -35,12 +35,8 @@ export function readClientFile(file: string): TextFile | undefined {
 
 /** The large files are plain JSON, which the built-in parser reads many times faster. */
 function strictObject(text: string): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isFields(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(text);
+  return isFields(value) ? value : undefined;
 }
 
 /** Editors leave a settings file that is empty, or has only comments. */

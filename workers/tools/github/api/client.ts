@@ -1,12 +1,13 @@
 import { endpoint } from "@octokit/endpoint";
 import type { Endpoints } from "@octokit/types";
+import { parseJson } from "../../../../src/protocol/messages.js";
 import { Failure } from "../../../../src/system/failure.js";
 import { Limiter } from "../../../../src/system/limiter.js";
 import type { Call } from "../call.js";
 import { type ApiRequest, type ApiResponse, exchange, LostAnswer } from "./exchange.js";
 import { noteRateLimit, obeyRateLimit } from "./rate-limits.js";
 import { sharedRead, stopSharingReads } from "./reads.js";
-import { type Access, graphqlRefusalOf, jsonIn, refusalOf } from "./refusals.js";
+import { type Access, graphqlRefusalOf, refusalOf } from "./refusals.js";
 
 type Route<Method extends string> = Extract<keyof Endpoints, `${Method} ${string}`>;
 type Params<R extends keyof Endpoints> = Endpoints[R]["parameters"];
@@ -126,7 +127,7 @@ export class GitHub {
   }
 
   private parse<Result>(response: ApiResponse): Result {
-    const data = jsonIn(response);
+    const data = parseJson(response.text);
     if (typeof data === "object" && data !== null) return data as Result;
     throw new LostAnswer(`${this.access.site.apiUrl} did not answer in JSON. Check github.apiUrl and any proxy.`);
   }

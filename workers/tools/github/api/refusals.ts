@@ -1,6 +1,6 @@
 // GitHub's refusals, as errors that say what to do.
 import type { GitHubSite, GitHubToken } from "../../../../src/config/github-access.js";
-import { fieldsOf, isFields } from "../../../../src/protocol/messages.js";
+import { fieldsOf, isFields, parseJson } from "../../../../src/protocol/messages.js";
 import { Failure } from "../../../../src/system/failure.js";
 import { listed, oneLine } from "../text.js";
 import { type ApiRequest, type ApiResponse, LostAnswer } from "./exchange.js";
@@ -83,24 +83,16 @@ export function ignoring(...statuses: number[]): (error: unknown) => undefined {
 }
 
 export function messageIn(response: ApiResponse): string {
-  const { message } = fieldsOf(jsonIn(response));
+  const { message } = fieldsOf(parseJson(response.text));
   const details = errorsIn(response).map((error) => error.message);
   return oneLine(listed([typeof message === "string" && message, ...details], ": "), 400);
 }
 
 export function errorsIn(response: ApiResponse): { type?: string; message: string }[] {
-  const { errors } = fieldsOf(jsonIn(response));
+  const { errors } = fieldsOf(parseJson(response.text));
   return (Array.isArray(errors) ? errors : []).map((error: unknown) =>
     isFields(error)
       ? { type: error.type?.toString(), message: String(error.message ?? error.code ?? "") }
       : { message: String(error) },
   );
-}
-
-export function jsonIn({ text }: ApiResponse): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
