@@ -3,6 +3,8 @@ import type { Variables } from "./variables.js";
 
 const BASE_VARIABLE = new RegExp(
   "^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_[A-Z]+|TZ|TMPDIR|TMP|TEMP|XDG_[A-Z_]+|SSH_AUTH_SOCK" +
+    // The desktop's, without which a browser has no window and a keyring is out of reach.
+    "|DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|BROWSER|PULSE_SERVER" +
     "|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy" +
     "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
 );
@@ -19,9 +21,9 @@ const SECRET_IN_COMMAND_LINE =
 
 export const GITHUB_VARIABLES = ["GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GH_HOST"];
 
-/** Where git and gh find their settings. gh reaches the desktop's keyring through D-Bus. */
+/** Where git and gh find their settings. */
 const GIT_TOOL_VARIABLE =
-  /^(GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|(KEY|VALUE)_\d+)|GIT_ATTR_NOSYSTEM|GIT_EXEC_PATH|GH_CONFIG_DIR|DBUS_SESSION_BUS_ADDRESS)$/;
+  /^(GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|(KEY|VALUE)_\d+)|GIT_ATTR_NOSYSTEM|GIT_EXEC_PATH|GH_CONFIG_DIR)$/;
 
 /** Whether the built-in tools use a variable. Some of these hold secrets, so hosted servers do not inherit them. */
 export function isWorkerVariable(name: string): boolean {
