@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { editConfig } from "../config/edit.js";
+import { repoNameFor } from "../config/folder-names.js";
 import { appendJsonItem, setJsonKey } from "../config/json-edit.js";
-import { loadSettingsAndFolders, portablePath, repoNameFor, settingsFrom } from "../config/load.js";
+import { loadSettingsAndFolders, portablePath, settingsFrom } from "../config/load.js";
 import { scanFolder } from "../config/repository-folders.js";
 import { REPO_NAME, REPO_NAME_RULE } from "../config/schema.js";
 import type { RepoSettings } from "../config/settings.js";

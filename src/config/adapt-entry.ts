@@ -48,9 +48,7 @@ export function adaptEntry<Entry extends EntryTexts>(
   ];
   const usesGatewayPwd = textsOf(entry).some(({ text }) => expand(text, variables).used.includes("PWD"));
   if (usesGatewayPwd && !("PWD" in values))
-    warnings.push(
-      `\${PWD} is the gateway's own directory in a shared server. For the checkout, set "scope": "checkout"`,
-    );
+    warnings.push(`\${PWD} is the gateway's own directory in a shared server. For the checkout, remove its "scope"`);
   return { entry, passedEnv: passed.values, warnings };
 }
 

@@ -1,22 +1,21 @@
-// Common servers that keep state, and the settings with which several agents can use each safely.
+// Common servers, and the settings that each needs or can do with. A server that is missing here only costs memory.
 
 export interface ServerSettingsAdvice {
-  scope?: "shared" | "session";
+  /** "shared" becomes "checkout" for an entry that means something else in each checkout. */
+  scope: "shared" | "checkout" | "session";
   concurrency?: number;
   roots?: false;
   /** A flag for the server's own command line. */
   flag?: string;
   /** What the settings achieve, to follow "so that". */
   purpose: string;
-  /** The scope only saves agents from naming a repository, so `doctor` does not ask for it. */
-  isScopeOptional?: boolean;
 }
 
 /** What an entry gives the server that was recognised in it. */
 export interface Invocation {
   /** The words after the server's name. */
   args: string[];
-  env: Record<string, string>;
+  variableNames: string[];
   isInContainer: boolean;
 }
 
@@ -24,7 +23,9 @@ export interface KnownServer {
   title: string;
   /** Its package, its programs, its container images, and its folder in a clone of its source. */
   names: string[];
-  advise(invocation: Invocation): ServerSettingsAdvice | undefined;
+  /** The variables that configure it. Where a repository sets one, it needs a server of its own. */
+  variables?: RegExp;
+  advise(invocation: Invocation): ServerSettingsAdvice;
 }
 
 export const KNOWN_SERVERS: KnownServer[] = [
@@ -38,6 +39,7 @@ export const KNOWN_SERVERS: KnownServer[] = [
       "playwright/mcp",
       "mcp/playwright",
     ],
+    variables: /^PLAYWRIGHT_/,
     advise: browser(/^(--|PLAYWRIGHT_MCP_)(user.data.dir|extension|cdp.endpoint|endpoint)\b/i),
   },
   {
@@ -58,6 +60,7 @@ export const KNOWN_SERVERS: KnownServer[] = [
   {
     title: "memory",
     names: ["@modelcontextprotocol/server-memory", "mcp-server-memory", "mcp/memory", "src/memory/dist"],
+    variables: /^MEMORY_FILE_PATH$/,
     advise: () => ({ scope: "shared", concurrency: 1, purpose: "no write to its file overwrites another" }),
   },
   {
@@ -70,18 +73,34 @@ export const KNOWN_SERVERS: KnownServer[] = [
     ],
     advise({ args }) {
       const servesOnlyCheckout = args.every((folder) => /^(\.|\$\{repo\.path\})\/?$/.test(folder));
-      if (servesOnlyCheckout) return undefined;
+      if (servesOnlyCheckout) return { scope: "checkout", purpose: "the agents in a checkout share one copy" };
       const purpose = "the checkout does not replace its folders";
       const areFoldersFixed = args.every((folder) => /^[/~$]/.test(folder));
-      return { roots: false, scope: areFoldersFixed ? "shared" : undefined, isScopeOptional: true, purpose };
+      return { roots: false, scope: areFoldersFixed ? "shared" : "checkout", purpose };
     },
   },
+  stateless("Context7", ["@upstash/context7-mcp", "context7-mcp", "mcp/context7"], /^CONTEXT7_/),
+  stateless(
+    "Notion",
+    ["@notionhq/notion-mcp-server", "notion-mcp-server", "mcp/notion"],
+    /^(NOTION_|OPENAPI_MCP_|BASE_URL$)/,
+  ),
+  stateless("Sentry", ["@sentry/mcp-server", "sentry-mcp"], /^(SENTRY_(?!DSN|RELEASE)|MCP_|EMBEDDED_AGENT_)/),
+  stateless("Exa", ["exa-mcp-server", "mcp/exa"], /^(EXA_|(ENABLED_)?TOOLS$)/),
+  stateless("Perplexity", ["@perplexity-ai/mcp-server", "perplexity-mcp"], /^PERPLEXITY_/),
+  stateless("fetch", ["mcp-server-fetch", "mcp_server_fetch", "mcp/fetch"], /_PROXY$/i),
+  stateless("time", ["mcp-server-time", "mcp_server_time", "mcp/time"], /^TZ$/),
 ];
+
+/** It keeps nothing between calls, and reads nothing from its directory. One that loads a `.env` does not belong here. */
+function stateless(title: string, names: string[], variables: RegExp): KnownServer {
+  return { title, names, variables, advise: () => ({ scope: "shared", purpose: "one copy serves every agent" }) };
+}
 
 /** `usesOneBrowser` matches the flags and variables that name a profile or a running browser, which cannot be split. */
 function browser(usesOneBrowser: RegExp): KnownServer["advise"] {
-  return ({ args, env, isInContainer }) => {
-    if ([...args, ...Object.keys(env)].some((word) => usesOneBrowser.test(word)))
+  return ({ args, variableNames, isInContainer }) => {
+    if ([...args, ...variableNames].some((word) => usesOneBrowser.test(word)))
       return { scope: "shared", purpose: "only one process drives the browser that it names, which all agents share" };
     // A container has a profile of its own anyway.
     const flag = isInContainer ? undefined : "--isolated";

@@ -1,12 +1,13 @@
 import { stat } from "node:fs/promises";
 import { homedir } from "node:os";
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { topFolderOf } from "../git/checkout.js";
 import { guardedRead } from "../git/guarded-reads.js";
 import { checkRepo } from "../git/repo-check.js";
 import { resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
+import { type NamedCheckout, nameCheckouts, repoNameFor, unusedName } from "./folder-names.js";
 import { type FolderCheckout, type FolderScan, scanFolders } from "./repository-folders.js";
 import { type RepoEntry, repoEntry } from "./schema.js";
 import { readSecrets, type SecretsOptions } from "./secrets-file.js";
@@ -24,9 +25,8 @@ export interface Overrides extends SecretsOptions {
   folderScans?: DatedScan[];
 }
 
-/** A checkout has `createdAt` if another one wants the same name. */
 interface DatedScan extends FolderScan {
-  checkouts: (FolderCheckout & { createdAt?: number })[];
+  checkouts: (FolderCheckout & NamedCheckout)[];
 }
 
 const creationTimeOf = guardedRead("checks", async (path) => (await stat(path)).birthtimeMs);
@@ -90,9 +90,11 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
     if ([...repos.values()].some((entry) => pathOf(entry) === path)) continue;
     repos.set(unusedName(repoNameFor(path), repos), repoEntry(escapeVariables(path)));
   }
+  const configuredNames = new Set(repos.keys());
   warnings.push(...addFolderRepos(repos, folderScans));
 
   const settings = resolveSettings(configFile, validated, [...repos], secrets);
+  for (const repo of settings.repos) if (!configuredNames.has(repo.name)) repo.isDiscovered = true;
   return { ...settings, warnings: [...warnings, ...secrets.warnings, ...settings.warnings] };
 }
 
@@ -100,7 +102,11 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
 function addFolderRepos(repos: Map<string, RepoEntry>, scans: DatedScan[]): string[] {
   const found = scans.flatMap((scan) => scan.checkouts);
   const checkouts = found.filter(({ lacksWorktree }) => !lacksWorktree);
-  const names = nameCheckouts(checkouts, new Set(repos.keys()));
+  const names = nameCheckouts(
+    checkouts,
+    scans.map(({ folder }) => folder),
+    new Set(repos.keys()),
+  );
   const warnings = scans.flatMap(({ folder, problem }) => (problem ? `repositoryFolders: ${folder} ${problem}.` : []));
   for (const { path } of found.filter(({ lacksWorktree }) => lacksWorktree))
     warnings.push(`${path} is not served, because it is bare and has no worktree. Run "git worktree add main" there.`);
@@ -115,32 +121,12 @@ function addFolderRepos(repos: Map<string, RepoEntry>, scans: DatedScan[]): stri
   return warnings;
 }
 
-/** The names, by path. The oldest checkout chooses first, so a new clone cannot take a name that agents are using. */
-function nameCheckouts(checkouts: DatedScan["checkouts"], configuredNames: Set<string>): Map<string, string> {
-  const taken = new Set(configuredNames);
-  const names = new Map<string, string>();
-  for (const { path } of checkouts.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
-    const wanted = repoNameFor(path);
-    if (configuredNames.has(wanted)) continue;
-    const name = unusedName(wanted, taken);
-    taken.add(name);
-    names.set(path, name);
-  }
-  return names;
-}
-
 /** The repository that a command's `--repo` names. */
 export function repoNamed({ repos, configFile }: Settings, name: string): RepoSettings {
   const repo = repos.find((candidate) => candidate.name === name);
   if (repo) return repo;
   const names = repos.map((candidate) => candidate.name).join(", ") || "none";
   throw new UsageFailure(`No repository is named ${JSON.stringify(name)} in ${configFile}. It has: ${names}.`);
-}
-
-/** A valid repository name made from a folder's name. */
-export function repoNameFor(path: string): string {
-  const unaccented = basename(path).normalize("NFKD").replace(/\p{M}/gu, "");
-  return unaccented.replace(/[^A-Za-z0-9._-]+/g, "-").replace(/^[._-]+|-+$/g, "") || "repo";
 }
 
 /** The config string that expands to exactly this text. */
@@ -153,10 +139,4 @@ export function escapeVariables(text: string): string {
 /** An absolute path as the config holds it: from `~` where possible, and with nothing in it expanded. */
 export function portablePath(path: string): string {
   return escapeVariables(path.startsWith(`${homedir()}/`) ? `~${path.slice(homedir().length)}` : path);
-}
-
-function unusedName(name: string, taken: Pick<Set<string>, "has">): string {
-  let candidate = name;
-  for (let suffix = 2; taken.has(candidate); suffix++) candidate = `${name}-${suffix}`;
-  return candidate;
 }

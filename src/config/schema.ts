@@ -40,13 +40,15 @@ const server = z
     command: nonEmptyText.optional().describe("The program of a stdio server."),
     args: z.array(scalar).default([]),
     env: env.default({}),
-    cwd: nonEmptyText.optional().describe("Default: the checkout, or the config file's folder for a shared server."),
+    cwd: nonEmptyText.optional().describe("Default: the checkout, or a folder of its own if it has none."),
+    envFile: nonEmptyText.optional().describe("A file of variables, relative to the checkout. It must exist."),
     url: nonEmptyText.optional().describe("The address of a remote server."),
     headers: z.record(z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "not a valid header name"), scalar).default({}),
     oauth: oauthSchema.optional(),
     type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]).optional(),
     disabled: z.boolean().default(false),
     prefix: text.optional().describe('Goes before its tool names. Default: its name; "" for none.'),
+    tools: toolFilter.prefault({}).describe("Patterns for its own tool names, without the prefix. deny wins."),
     concurrency: numberOrNumericText(z.int().min(1))
       .optional()
       .describe("The most calls that one instance runs at once."),
@@ -56,12 +58,14 @@ const server = z
     scope: z
       .enum(["checkout", "shared", "session"])
       .optional()
-      .describe("One instance per checkout (default for a command), for the gateway (default for a url) or per agent."),
+      .describe(
+        "Who shares an instance. Default: each agent has its own. session also refuses callers with no identity.",
+      ),
     maxInstances: numberOrNumericText(z.int().min(1))
-      .default(8)
-      .describe('With scope "session": the most instances that run at once.'),
+      .default(32)
+      .describe("The most instances that agents have of their own at once."),
     protocol: z.enum(SERVER_VERSIONS).optional().describe("The protocol revision to speak to it. Default: found out."),
-    roots: z.boolean().default(true).describe("false: the server is not offered the checkout as its root."),
+    roots: z.boolean().optional().describe("false: the server is not offered the checkout as its root."),
   })
   .superRefine(({ command, url, type, protocol, disabled }, context) => {
     const fail = (message: string, ...path: string[]) => context.addIssue({ code: "custom", message, path });
@@ -140,7 +144,9 @@ export const configSchema = z.object({
       drain: secondsOrZero.default(30).describe("For running calls at shutdown, reload and restart."),
       start: seconds.default(30).describe("For a worker or hosted server to become ready."),
       call: seconds.default(600).describe("For one call."),
-      idle: secondsOrZero.default(1800).describe("An unused worker or hosted server stops. 0 means never."),
+      idle: secondsOrZero
+        .default(1800)
+        .describe("An unused worker or hosted server stops, unless its agent is connected. 0 means never."),
       stalledWrite: seconds
         .default(DEFAULT_STALLED_WRITE_SECONDS)
         .describe("A peer that accepts no bytes for this long is cut off."),

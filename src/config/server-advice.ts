@@ -8,49 +8,82 @@ import type { PlainEntry } from "./plain-entry.js";
 import { usesRepoVariables } from "./variables.js";
 
 type AdvisedSettings = Pick<PlainEntry, "scope" | "concurrency" | "roots">;
+type Entry = EntryTexts & AdvisedSettings & { envFile?: string };
 
 export interface Advice extends Pick<ServerSettingsAdvice, "flag" | "purpose"> {
   title: string;
   /** Only the keys that the entry does not set itself. */
   settings: AdvisedSettings;
-  /** False if the entry is safe as it is, and the settings are only a convenience. */
-  isNeeded: boolean;
+}
+
+interface Recognised {
+  server: KnownServer;
+  /** With its command line split. */
+  entry: EntryTexts;
+  words: string[];
+  /** The words after the server's name. */
+  args: string[];
 }
 
 const VERSION_SUFFIX = /(?<=.)(@[^/]*|:[\w.-]+(@sha256:\w+)?)$/;
 /** A program that runs the path that follows it. */
 const LAUNCHER = /(^|\/)(node|npx|bunx?|env|exec|(ba|z)?sh)$/;
-const RELATIVE_PATH = /^(--?[\w-]+=)?(\.\.?(\/|:|$)|node_modules\/)/;
+const RELATIVE_PATH = /^(--?[\w-]+=)?(\.\.?(\/|:|$)|node_modules\/)|^[\w-][\w./-]*\.[cm]?js$/;
 
-/** Undefined for an entry that is no known server, or that lacks nothing. A key that the entry sets is respected. */
-export function adviceFor(written: EntryTexts & AdvisedSettings): Advice | undefined {
-  const entry = splitCommandLine(written, ["/"]);
-  const words = wordsOf(entry);
-  const isInContainer = runsContainer(entry);
-  const index = words.findLastIndex(
-    (word, at) => isProgramPosition(words, at) && !isFolderArgument(words, at) && serverNamedBy(word, isInContainer),
-  );
-  const server = serverNamedBy(words[index] ?? "", isInContainer);
-  const args = words.slice(index + 1).filter((word) => word !== "--");
-  const advice = server?.advise({ args, env: entry.env ?? {}, isInContainer });
-  if (!server || !advice) return undefined;
+/** A top-level entry is looked at once for each of perhaps a thousand repositories. */
+const recognisedEntries = new WeakMap<EntryTexts, Recognised | undefined>();
 
-  // Two containers cannot have one name.
-  const isNamedContainer = isInContainer && words.slice(0, index).some((word) => /^--name\b/.test(word));
-  const wantedScope = isNamedContainer ? "shared" : advice.scope;
-  const isScopePossible = wantedScope !== "shared" || !dependsOnCheckout(entry, words);
+/** The entry with what its server needs. See `adviceFor`. */
+export function withKnownSettings<E extends Entry>(
+  entry: E,
+  inheritedNames: string[] = [],
+  localNames: string[] = [],
+): E {
+  const advice = adviceFor(entry, inheritedNames, localNames);
+  if (!advice) return entry;
+  if (!advice.flag) return { ...entry, ...advice.settings };
+  const split = splitCommandLine(entry, ["/"]);
+  return { ...split, args: argsWithFlag(split, advice.flag), ...advice.settings };
+}
+
+/**
+ * Undefined for an entry that is no known server, or that lacks nothing. A key that the entry sets is respected.
+ * Of the variables that the server inherits, `localNames` are those that depend on its repository or checkout.
+ */
+export function adviceFor(
+  written: Entry,
+  inheritedNames: string[] = [],
+  localNames: string[] = [],
+): Advice | undefined {
+  if (!recognisedEntries.has(written)) recognisedEntries.set(written, recognise(written));
+  const recognised = recognisedEntries.get(written);
+  if (!recognised) return undefined;
+  const { server, entry, words, args } = recognised;
+  const variableNames = [...Object.keys(entry.env ?? {}), ...inheritedNames, ...localNames];
+  const advice = server.advise({ args, variableNames, isInContainer: runsContainer(entry) });
+  const isSetLocally = localNames.some((name) => server.variables?.test(name) && !Object.hasOwn(entry.env ?? {}, name));
+  const isLocal = isSetLocally || written.envFile !== undefined || dependsOnCheckout(entry, words);
+  const scope = advice.scope === "shared" && isLocal ? "checkout" : advice.scope;
   const settings: AdvisedSettings = {
-    ...(written.scope === undefined && wantedScope && isScopePossible && { scope: wantedScope }),
+    ...(written.scope === undefined && { scope }),
     ...(written.concurrency === undefined && advice.concurrency && { concurrency: advice.concurrency }),
     ...(written.roots === undefined && advice.roots === false && { roots: false }),
   };
   const hasFlag = args.some((word) => word.split("=")[0] === advice.flag);
   const flag = hasFlag || written.scope === "shared" ? undefined : advice.flag;
-  const keys = Object.keys(settings);
-  if (keys.length === 0 && !flag) return undefined;
-  const isNeeded = flag !== undefined || keys.some((key) => key !== "scope" || !advice.isScopeOptional);
-  const purpose = isNamedContainer && advice.scope === "session" ? "only one container has its name" : advice.purpose;
-  return { title: server.title, settings, flag, purpose, isNeeded };
+  if (Object.keys(settings).length === 0 && !flag) return undefined;
+  return { title: server.title, settings, flag, purpose: advice.purpose };
+}
+
+function recognise(written: EntryTexts): Recognised | undefined {
+  const entry = splitCommandLine(written, ["/"]);
+  const words = wordsOf(entry);
+  const isInContainer = runsContainer(entry);
+  const index = words.findLastIndex(
+    (word, at) => serverNamedBy(word, isInContainer) && isProgramPosition(words, at) && !isFolderArgument(words, at),
+  );
+  const server = serverNamedBy(words[index] ?? "", isInContainer);
+  return server && { server, entry, words, args: words.slice(index + 1).filter((word) => word !== "--") };
 }
 
 /** The advice as it would be written in the config, such as `"scope": "session" and --isolated`. */
@@ -59,11 +92,7 @@ export function describeAdvice({ settings, flag }: Advice): string {
   return [...keys, ...(flag ? [`the flag ${flag}`] : [])].join(" and ");
 }
 
-export function withAdvice(entry: PlainEntry, { settings, flag }: Advice): PlainEntry {
-  return { ...entry, ...(flag && { args: argsWithFlag(entry, flag) }), ...settings };
-}
-
-function argsWithFlag(entry: PlainEntry, flag: string): string[] {
+function argsWithFlag(entry: EntryTexts, flag: string): string[] {
   const args = entry.args ?? [];
   const script = shellScriptsOf(entry).at(-1);
   // In a script, the flag goes right after the server's name: anything may follow at the end.

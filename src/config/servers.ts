@@ -1,16 +1,19 @@
 import { isAbsolute } from "node:path";
 import { CHECKOUT_PLACEHOLDER, type Launch, type ServerSpec } from "../protocol/worker-link.js";
-import { expandHome } from "../state/locations.js";
+import { expandHome, folderOfServer } from "../state/locations.js";
 import { digest } from "../util/crypto.js";
 import { usesProjectFolder } from "./client-variables.js";
 import type { EntryExpander } from "./entry-expander.js";
 import { textsOf } from "./entry-texts.js";
 import { keysInPath, looksSecret } from "./environment.js";
 import { type OAuthSettings, resolveLogin } from "./oauth.js";
-import type { Config, ServerEntry } from "./schema.js";
+import type { PrivateFiles } from "./private-files.js";
+import type { Config, ServerEntry, ToolFilter } from "./schema.js";
 
 export interface ServerSettings extends ServerSpec {
   prefix: string;
+  /** By the server's own names for its tools. */
+  tools: ToolFilter;
   /** Present exactly when `login` is. */
   oauth?: OAuthSettings;
 }
@@ -23,8 +26,9 @@ export interface ServerContext {
   expander: EntryExpander;
   /** The variables that a local server gets besides its own `env`. */
   inheritedEnv(): Record<string, string>;
-  /** The default `cwd`, and the folder at which a relative one starts. */
+  /** The folder at which a relative `cwd` starts: the checkout, or else the config file's. */
   folder: string;
+  privateFiles: PrivateFiles;
   timeouts: Config["timeouts"];
   warn(message: string): void;
 }
@@ -32,14 +36,18 @@ export interface ServerContext {
 /** A first start may have to download the server. */
 const FIRST_START_SECONDS = 300;
 
-export function scopeOf(entry: ServerEntry): ServerSpec["scope"] {
-  return entry.scope ?? (entry.url ? "shared" : "checkout");
+/** Whether the server runs in the worker for shared servers, wherever its caller works. */
+export function isGlobal(entry: ServerEntry): boolean {
+  return entry.scope === undefined ? Boolean(entry.url) && !needsCheckout(entry) : entry.scope === "shared";
 }
 
-/** Whether a top-level entry gets an instance in the worker for shared servers. */
+/** Whether a top-level entry also serves an agent that is outside every repository. */
 export function runsWithoutCheckout(entry: ServerEntry): boolean {
-  if (scopeOf(entry) !== "session") return scopeOf(entry) === "shared";
-  return !textsOf(entry).some(({ text }) => usesProjectFolder(text));
+  return isGlobal(entry) || (entry.scope === "session" && !needsCheckout(entry));
+}
+
+function needsCheckout(entry: ServerEntry): boolean {
+  return entry.envFile !== undefined || textsOf(entry).some(({ text }) => usesProjectFolder(text));
 }
 
 export function resolveServer(entry: ServerEntry, context: ServerContext): ServerSettings {
@@ -48,16 +56,20 @@ export function resolveServer(entry: ServerEntry, context: ServerContext): Serve
   const prefix = expander.text(`${key}.prefix`, entry.prefix ?? name);
   const launch = url ? remoteLaunch(url, entry, context) : localLaunch(entry, context);
   const login = launch.type === "stdio" ? undefined : resolveLogin(entry, launch, context);
+  const placement = isGlobal(entry) ? "shared" : (entry.scope ?? "checkout");
   return {
     id,
     name,
     prefix,
-    scope: scopeOf(entry),
+    tools: entry.tools,
+    scope: entry.scope ?? "agent",
+    isGlobal: isGlobal(entry),
+    privatePaths: command && cwd === undefined ? context.privateFiles.paths : [],
     maxInstances: entry.maxInstances,
-    hasRoots: entry.roots,
+    hasRoots: entry.roots ?? true,
     // The hash covers only what can change the server's tools, so that editing a timeout or prefix keeps its catalog.
     hash: digest(
-      JSON.stringify([command, args, env, cwd, url, headers, scopeOf(entry), ...(protocol ? [protocol] : [])]),
+      JSON.stringify([command, args, env, cwd, url, headers, placement, ...(protocol ? [protocol] : [])]),
       32,
     ),
     protocol,
@@ -73,8 +85,10 @@ export function resolveServer(entry: ServerEntry, context: ServerContext): Serve
   };
 }
 
-function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, warn }: ServerContext): Launch {
-  const env = { ...inheritedEnv(), ...expander.record(`${key}.env`, entry.env) };
+function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
+  const { id, key, expander, folder, warn } = context;
+  const inheritedEnv = context.inheritedEnv();
+  const env = expander.record(`${key}.env`, entry.env);
   const args = entry.args.map((arg) => expander.text(`${key}.args`, arg));
   for (const [index, arg] of args.entries()) {
     const previous = args[index - 1] ?? "";
@@ -85,12 +99,17 @@ function localLaunch(entry: ServerEntry, { key, expander, inheritedEnv, folder, 
     if (looksSecret(flagName, value)) expander.hide(flag, value);
     warn(`${key}.args holds a secret, which every user of this machine can see with "ps". Pass it in "env" instead.`);
   }
+  const command = expandHome(expander.text(`${key}.command`, entry.command ?? ""));
+  if (entry.cwd === undefined && folder !== CHECKOUT_PLACEHOLDER) {
+    const found = context.privateFiles.resolveBesideConfig({ command, args, env });
+    return { type: "stdio", ...found, env: { ...inheritedEnv, ...found.env }, cwd: folderOfServer(id), ownsCwd: true };
+  }
   const cwd = entry.cwd === undefined ? folder : expandHome(expander.text(`${key}.cwd`, entry.cwd));
   return {
     type: "stdio",
-    command: expandHome(expander.text(`${key}.command`, entry.command ?? "")),
+    command,
     args,
-    env,
+    env: { ...inheritedEnv, ...env },
     // `join` is avoided, because it would let ".." remove the placeholder for the checkout.
     cwd: isAbsolute(cwd) || cwd.startsWith(CHECKOUT_PLACEHOLDER) ? cwd : `${folder}/${cwd}`,
   };

@@ -5,10 +5,12 @@ import { UsageFailure } from "../util/failure.js";
 import { memoizedAdapter } from "./adapt-entry.js";
 import { EntryExpander } from "./entry-expander.js";
 import { baseEnvironment, looksSecret, workerEnvironment } from "./environment.js";
+import { PrivateFiles } from "./private-files.js";
 import { type ProfileSettings, resolveProfiles } from "./profiles.js";
 import { asServerEntry, type Config, type RepoEntry, type ServerEntry, type ToolFilter } from "./schema.js";
 import type { Secrets } from "./secrets-file.js";
-import { resolveServer, runsWithoutCheckout, type ServerSettings, scopeOf } from "./servers.js";
+import { withKnownSettings } from "./server-advice.js";
+import { isGlobal, resolveServer, runsWithoutCheckout, type ServerSettings } from "./servers.js";
 import type { Validated } from "./validate.js";
 import { expand, type RepoVariables, usesRepoVariables } from "./variables.js";
 
@@ -24,7 +26,7 @@ export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | 
   repos: RepoSettings[];
   /** Absolute paths. Their checkouts are among `repos` only after `loadSettingsAndFolders`. */
   repositoryFolders: string[];
-  /** The top-level servers that need no repository: shared ones, and `session` ones for agents outside every repository. */
+  /** The top-level servers that need no repository: global ones, and `session` ones for agents outside every repository. */
   sharedServers: ServerSettings[];
   sharedWorkerEnv: Record<string, string>;
   /** Values that no log or status answer may hold. */
@@ -35,6 +37,8 @@ export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | 
 export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "eager" | "readOnly"> {
   name: string;
   path: string;
+  /** It was found in one of `repositoryFolders`, and has no entry. */
+  isDiscovered?: boolean;
   tools: ToolFilter;
   /** The whole environment of the repository's worker. */
   env: Record<string, string>;
@@ -63,6 +67,7 @@ class SettingsResolver {
   private readonly base: Record<string, string>;
   private readonly forWorkers: Record<string, string>;
   private readonly adapt;
+  private readonly privateFiles: PrivateFiles;
 
   constructor(
     private readonly configFile: string,
@@ -73,6 +78,7 @@ class SettingsResolver {
     this.base = baseEnvironment(secrets.variables);
     this.forWorkers = workerEnvironment(secrets.variables);
     this.adapt = memoizedAdapter<ServerEntry>(secrets);
+    this.privateFiles = new PrivateFiles(configFile, secrets.file);
   }
 
   resolve(entries: [string, RepoEntry][]): Settings {
@@ -86,6 +92,7 @@ class SettingsResolver {
       if (!(name in this.base) || looksSecret("", value)) topLevelExpander.hide(name, value);
     }
     const sharedServers = Object.entries(config.mcpServers)
+      .map(([name, entry]) => [name, this.withKnownSettings(entry)] as const)
       .filter(([, entry]) => !entry.disabled && runsWithoutCheckout(entry))
       .map(([name, entry]) => this.server(name, entry));
     const repos = entries.map(([name, entry]) => this.repo(name, entry, sharedServers));
@@ -126,9 +133,9 @@ class SettingsResolver {
     const env = { ...this.base, ...this.forWorkers, ...this.configuredEnv(expander, repo) };
     const servers = Object.entries({ ...this.config.mcpServers, ...entry.mcpServers })
       .filter(([, server]) => !server.disabled)
-      .map(([serverName, server]) => {
-        const isInherited = !Object.hasOwn(entry.mcpServers, serverName);
-        const isShared = isInherited && scopeOf(server) === "shared";
+      .map(([serverName, written]) => {
+        const server = this.withKnownSettings(written, entry);
+        const isShared = !Object.hasOwn(entry.mcpServers, serverName) && isGlobal(server);
         const shared = isShared && sharedServers.find((candidate) => candidate.name === serverName);
         return shared || this.server(serverName, server, repo);
       });
@@ -193,7 +200,7 @@ class SettingsResolver {
     repo?: RepoContext,
     section: "mcpServers" | "languageServers" = "mcpServers",
   ): ServerSettings {
-    const isShared = scopeOf(written) === "shared";
+    const isShared = isGlobal(written);
     const isOwn = repo !== undefined && Object.hasOwn(repo.entry[section], name);
     const expander = this.expander(repo && { name: repo.name, path: isShared ? repo.path : CHECKOUT_PLACEHOLDER });
     const key = `${isOwn ? `repositories.${repo.name}.` : ""}${section}.${name}`;
@@ -214,9 +221,16 @@ class SettingsResolver {
       expander,
       inheritedEnv: () => ({ ...this.base, ...passedEnv, ...this.configuredEnv(expander, repo) }),
       folder: isShared || !repo ? dirname(this.configFile) : CHECKOUT_PLACEHOLDER,
+      privateFiles: this.privateFiles,
       timeouts: this.config.timeouts,
       warn: (message) => this.warnings.add(message),
     });
+  }
+
+  private withKnownSettings(entry: ServerEntry, repo?: RepoEntry): ServerEntry {
+    const byCheckout = Object.entries(this.config.env).filter(([, template]) => usesRepoVariables(template));
+    const localNames = [...byCheckout.map(([name]) => name), ...Object.keys(repo?.env ?? {})];
+    return withKnownSettings(entry, Object.keys(this.config.env), localNames);
   }
 
   /** The top-level `env`, then the repository's. A variable that is overridden need not be set. */

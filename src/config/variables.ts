@@ -43,7 +43,7 @@ export function usesRepoVariables(template: string): boolean {
 
 function explainUnset(name: string): string {
   if (name === "repo.path" || name === "repo.name") {
-    return `\${${name}} has no value here. In a server entry, set "scope": "checkout"`;
+    return `\${${name}} has no value here. Only a server that runs in a checkout has one, so remove its "scope"`;
   }
   if (name.startsWith("repo.") || name === "workspaceFolder") return `\${${name}} is unknown. Use \${repo.path}`;
   if (name.startsWith("input:")) return `\${${name}} cannot be asked for. Use a variable from the secrets file`;

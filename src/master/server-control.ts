@@ -91,7 +91,7 @@ export class ServerControl {
         .map((server) => ({ slot, server, checkout: slot.plan.checkout?.root })),
     );
     const isOfChosenRepo = ({ slot, server }: ServerTarget) =>
-      server.scope === "shared" ? chosenRepo?.servers.some(({ id }) => id === server.id) : slot.repo === repo;
+      server.isGlobal ? chosenRepo?.servers.some(({ id }) => id === server.id) : slot.repo === repo;
     // A top-level shared server comes before a repository's own of the same name.
     const isOwn = ({ server }: ServerTarget) => Number(server.id !== server.name);
     return chosenRepo ? places.filter(isOfChosenRepo) : places.sort((a, b) => isOwn(a) - isOwn(b));

@@ -4,7 +4,7 @@ import { asText, type Notification } from "./messages.js";
 const MAX_WAITING = 256;
 
 /** An update may be to a part of the resource that was subscribed to, such as a file in a folder. */
-export function isWithin(uri: string, parent: string): boolean {
+export function isUnderUri(uri: string, parent: string): boolean {
   if (uri === parent) return true;
   const boundary = uri.slice(parent.length - 1, parent.length + 1);
   return uri.startsWith(parent) && /[/#?]/.test(boundary);
@@ -29,7 +29,7 @@ export class NotificationCoalescer {
       this.schedule(subject, notification);
     } else if (method === "notifications/resources/updated") {
       for (const parent of this.subscribedUris())
-        if (isWithin(subject, parent)) this.schedule(parent, { method, params: { uri: parent } });
+        if (isUnderUri(subject, parent)) this.schedule(parent, { method, params: { uri: parent } });
     }
   }
 

@@ -11,16 +11,22 @@ import type { Era, Fields, Notification, RpcError } from "./messages.js";
 /** Stands for `${repo.path}` until the worker knows the checkout. No real argument can hold it. */
 export const CHECKOUT_PLACEHOLDER = "\0";
 
+/** With `ownsCwd`, the folder is the server's own, and is made if it is missing. */
 export type Launch =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string }
+  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string; ownsCwd?: boolean }
   | { type: "http" | "sse" | "http-or-sse"; url: string; headers: Record<string, string> };
 
 export interface ServerSpec {
   /** Unique within a worker: the name, or `repo/name` for one repository's server in the shared worker. */
   id: string;
   name: string;
-  scope: "checkout" | "shared" | "session";
-  /** For a `session` server: the most instances in the whole gateway. */
+  /** Who shares an instance. "agent" is an entry without a `scope`. */
+  scope: "agent" | "session" | "checkout" | "shared";
+  /** It runs in the worker for shared servers, wherever its caller works. */
+  isGlobal: boolean;
+  /** The gateway's own files. A checkout that holds one cannot be the server's default directory. */
+  privatePaths: string[];
+  /** The most instances that agents have of their own, in the whole gateway. */
   maxInstances: number;
   /** False for a server that is given no roots, neither its checkout nor the client's. */
   hasRoots: boolean;
@@ -37,7 +43,11 @@ export interface ServerSpec {
   timeouts: { firstStart: number; start: number; call: number; idle: number };
 }
 
-/** The agent that an instance of a `session` server belongs to. */
+export function isPerAgent({ scope }: Pick<ServerSpec, "scope">): boolean {
+  return scope === "agent" || scope === "session";
+}
+
+/** The agent that an instance belongs to. */
 export interface InstanceOwner {
   key: string;
   clientName: string;

@@ -13,10 +13,21 @@ export function findLocations(configFlag?: string): Locations {
   return {
     configFile: resolveUserPath(named || join(xdgHome("XDG_CONFIG_HOME", ".config"), "repomux", "config.json")),
     configIsExplicit: Boolean(named),
-    stateDir: resolveUserPath(
-      process.env.REPOMUX_STATE_DIR || join(xdgHome("XDG_STATE_HOME", ".local/state"), "repomux"),
-    ),
+    stateDir: findStateDir(),
   };
+}
+
+export function findStateDir(): string {
+  return resolveUserPath(process.env.REPOMUX_STATE_DIR || join(xdgHome("XDG_STATE_HOME", ".local/state"), "repomux"));
+}
+
+/** Where a server without a checkout runs. It may keep data there, and may serve whatever it finds there. */
+export function folderOfServer(id: string): string {
+  return join(
+    xdgHome("XDG_DATA_HOME", ".local/share"),
+    "repomux/servers",
+    encodeURIComponent(id).replace(/^\./, "%2E"),
+  );
 }
 
 export function expandHome(path: string): string {

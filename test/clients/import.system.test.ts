@@ -137,7 +137,7 @@ test("VS Code: comments, editor variables, inputs and gallery names", async () =
   const { stdout, stderr } = await importing(box, "mcp.json", file);
   expect(configOf(box).mcpServers).toEqual({
     files: { command: "${HOME}/bin/files", args: ["${repo.path}/src"], env: { KEY: "${API_KEY}", PORT: "8080" } },
-    index: { type: "sse", url: "https://index.example/${repo.name}", scope: "checkout" },
+    index: { type: "sse", url: "https://index.example/${repo.name}" },
   });
   expect(stdout).toContain('Imported "io.github.acme/files" as "files"');
   expect(stdout).toContain('Skipped "python": only the editor can fill in ${command:python.interpreterPath}');

@@ -44,7 +44,6 @@ describe("a pasted entry", () => {
     [{ args: ["${config:shop.path}"] }, "${config:shop.path}, which only a client can fill in"],
     [{ env: { KEY: "${{ secrets.KEY }}" } }, "only a client can fill in"],
     [{ command: "docker", args: ["run", "-e", "SHOP_TOKEN", "shop"] }, "SHOP_TOKEN, which is not set"],
-    [{ envFile: ".env" }, "envFile: unknown key"],
   ])("%j is told what differs", (entry, warning) => {
     expect(pasted({ command: "shop", ...entry }, { PWD: "/gateway" }).warnings).toEqual([
       expect.stringContaining(warning),

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { splitCommandLine } from "../../src/config/command-line.js";
-import { adviceFor, withAdvice } from "../../src/config/server-advice.js";
+import { adviceFor, withKnownSettings } from "../../src/config/server-advice.js";
 
 const entryOf = (commandLine, rest = {}) => ({ ...splitCommandLine({ command: commandLine }, []), ...rest });
 
@@ -9,7 +9,7 @@ function added(commandLine, rest = {}) {
   const entry = entryOf(commandLine, rest);
   const advice = adviceFor(entry);
   if (!advice) return {};
-  const advised = withAdvice(entry, advice);
+  const advised = withKnownSettings(entry);
   expect(adviceFor(advised)).toBeUndefined();
   return { ...advice.settings, ...(advice.flag && { args: advised.args.join(" ") }) };
 }
@@ -33,6 +33,7 @@ test.each([
 });
 
 const SESSION = { scope: "session" };
+const CHECKOUT = { scope: "checkout" };
 const SHARED = { scope: "shared" };
 const MEMORY = { scope: "shared", concurrency: 1 };
 const FIXED_FOLDER = { scope: "shared", roots: false };
@@ -40,27 +41,31 @@ const FIXED_FOLDER = { scope: "shared", roots: false };
 test.each([
   ["npx chrome-devtools-mcp --isolated=true", SESSION],
   ["docker run -i --rm --pull=always mcr.microsoft.com/playwright/mcp:latest", SESSION],
-  ["docker run -i --name browser mcp/playwright", SHARED],
   ["npx @playwright/mcp --user-data-dir=/home/u/profile", SHARED],
   ["npx @playwright/mcp --extension", SHARED],
   ["PLAYWRIGHT_MCP_CDP_ENDPOINT=http://127.0.0.1:9222 npx @playwright/mcp", SHARED],
   ["npx chrome-devtools-mcp --browserUrl http://127.0.0.1:9222", SHARED],
-  ["npx @playwright/mcp --user-data-dir ${workspaceFolder}/.profile", {}],
+  ["npx @playwright/mcp --user-data-dir ${workspaceFolder}/.profile", CHECKOUT],
   ["bunx @modelcontextprotocol/server-sequential-thinking@2025.7.1", SESSION],
   ["podman run -i docker.io/mcp/sequentialthinking@sha256:abc123", SESSION],
   ["mcp-server-sequential-thinking", SESSION],
   ["npx -y @modelcontextprotocol/server-memory", MEMORY],
   ["docker run -i -v claude-memory:/app/dist --rm mcp/memory", MEMORY],
   ["node /src/servers/src/memory/dist/index.js", MEMORY],
-  ["MEMORY_FILE_PATH=${PWD}/memory.jsonl mcp-server-memory", { concurrency: 1 }],
+  ["MEMORY_FILE_PATH=${PWD}/memory.jsonl mcp-server-memory", { ...CHECKOUT, concurrency: 1 }],
   ["npx @modelcontextprotocol/server-filesystem /home/u/notes", FIXED_FOLDER],
   ["npx @modelcontextprotocol/server-filesystem /opt/mcp-server-memory", FIXED_FOLDER],
   ["docker run -i --mount type=bind,src=/notes,dst=/projects mcp/filesystem /projects", FIXED_FOLDER],
-  ["mcp-server-filesystem ${repo.path}/docs", { roots: false }],
-  ["mcp-server-filesystem docs", { roots: false }],
-  ["mcp-server-filesystem . /home/u/notes", { roots: false }],
-  ["mcp-server-filesystem ${workspaceFolder}", {}],
-  ["mcp-server-filesystem", {}],
+  ["mcp-server-filesystem ${repo.path}/docs", { ...CHECKOUT, roots: false }],
+  ["mcp-server-filesystem docs", { ...CHECKOUT, roots: false }],
+  ["mcp-server-filesystem . /home/u/notes", { ...CHECKOUT, roots: false }],
+  ["mcp-server-filesystem ${workspaceFolder}", CHECKOUT],
+  ["mcp-server-filesystem", CHECKOUT],
+  ["npx -y @upstash/context7-mcp@latest", SHARED],
+  ["npx -y @notionhq/notion-mcp-server", SHARED],
+  ["npx @sentry/mcp-server@latest --host=sentry.example", SHARED],
+  ["uvx mcp-server-fetch", SHARED],
+  ["npx @sentry/mcp-server --project-slug=${repo.name}", CHECKOUT],
   ["npx @acme/playwright-mcp", {}],
   ["npx @executeautomation/playwright-mcp-server", {}],
   ["notes --folder mcp/memory", {}],
@@ -76,4 +81,11 @@ test("a key that the entry sets is respected", () => {
   expect(added("mcp-server-memory", { scope: "checkout", concurrency: 4 })).toEqual({});
   expect(added("playwright-mcp", { scope: "shared" })).toEqual({});
   expect(added("playwright-mcp", { scope: "checkout" })).toEqual({ args: "--isolated" });
+});
+
+test("a server is not shared between repositories that configure it differently", () => {
+  const sentry = entryOf("sentry-mcp");
+  expect(withKnownSettings(sentry, [], ["SENTRY_HOST"]).scope).toBe("checkout");
+  expect(withKnownSettings(sentry, [], ["DATABASE_URL"]).scope).toBe("shared");
+  expect(withKnownSettings({ ...sentry, envFile: ".env" }).scope).toBe("checkout");
 });

@@ -92,7 +92,7 @@ describe("with a gateway running", () => {
   });
 });
 
-test("without a gateway, server add writes the entry and says what it chose, and doctor advises the same", async () => {
+test("without a gateway, server add writes the entry and says which settings it gets", async () => {
   const box = sandbox();
   const pasted = { command: "npx", args: ["-y", "@modelcontextprotocol/server-memory"] };
   box.writeConfig({ repositories: { api: box.repo("api") }, mcpServers: { pasted } });
@@ -101,12 +101,9 @@ test("without a gateway, server add writes the entry and says what it chose, and
   await box.cli(["server", "add", "docs", "--header", "Authorization: Bearer abc123xyz", "https://docs.example/mcp"]);
   expect(configOf(box).mcpServers).toEqual({
     pasted,
-    memory: { ...pasted, scope: "shared", concurrency: 1 },
+    memory: pasted,
     docs: { url: "https://docs.example/mcp", headers: { Authorization: "Bearer ${DOCS_AUTHORIZATION}" } },
   });
-  const report = (await box.cli(["doctor"])).stdout;
-  expect(report).toMatch(/mcpServers\.pasted is the memory server[\s\S]*"scope": "shared" and "concurrency": 1/);
-  expect(report).not.toContain("mcpServers.memory");
 });
 
 test("server remove takes the repositories' switches along, and leaves their own entries", async () => {

@@ -8,6 +8,7 @@ import {
   type WorkerSettings,
 } from "../../src/protocol/worker-link.js";
 import type { Cancellation } from "../../src/util/cancellation.js";
+import { isWithin } from "../../src/util/paths.js";
 import type { Exchange } from "../runtime/calls.js";
 import { tellMaster } from "../runtime/master-link.js";
 import { forward } from "./forward.js";
@@ -141,6 +142,13 @@ export class HostedServers {
       throw nothingWasRun("server_stopping", `Server "${id}" has just been stopped or removed from the config.`);
     if (spec.launch.type === "invalid")
       throw nothingWasRun("server_disabled", `Server "${id}" is disabled: ${spec.launch.problem}`);
+    const exposed = spec.privatePaths.find((path) => request.checkout && isWithin(path, request.checkout));
+    if (exposed)
+      throw nothingWasRun(
+        "server_disabled",
+        `Server "${id}" would run in ${request.checkout}, which holds the gateway's own ${exposed}, and could serve it. ` +
+          `Move that out of the repository, or set "cwd": "." in the server's entry if the server is safe there.`,
+      );
     instance = new Instance(spec, request.checkout, request.owner, {
       timeouts: () => this.settings.timeouts,
       isDraining: () => this.isDraining,

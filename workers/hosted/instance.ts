@@ -235,10 +235,10 @@ export class Instance {
 }
 
 function labelOf(
-  { id, name, scope }: ServerSpec,
+  { id, name, scope, isGlobal }: ServerSpec,
   checkout: string | undefined,
   owner: InstanceOwner | undefined,
 ): string {
-  if (scope === "shared") return `Shared server "${id}"`;
+  if (scope === "shared" || (isGlobal && !owner)) return `Shared server "${id}"`;
   return `Server "${name}"${owner ? ` of ${owner.clientName}` : ""}${checkout ? ` in ${checkout}` : ""}`;
 }

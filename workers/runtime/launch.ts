@@ -14,7 +14,7 @@ export function launchIn(checkout: string | undefined, launch: Launch): Launch {
   }
   const { command, args, env, cwd } = launch;
   return {
-    type: "stdio",
+    ...launch,
     command: fill(command),
     args: args.map((arg) => fill(arg)),
     env: fillValues(env),

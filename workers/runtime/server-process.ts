@@ -1,6 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import type { Launch } from "../../src/protocol/worker-link.js";
 import { ChildOutput } from "../../src/supervision/child-output.js";
@@ -50,6 +50,7 @@ export class ServerProcess {
     this.output = new ChildOutput(log);
     let child: ChildProcessWithoutNullStreams;
     try {
+      if (launch.ownsCwd) mkdirSync(launch.cwd, { recursive: true, mode: 0o700 });
       child = spawn(launch.command, launch.args, { cwd: launch.cwd, env: launch.env, detached: true });
     } catch (error) {
       this.closed = Promise.resolve(explainSpawnError(launch, error));

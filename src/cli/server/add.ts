@@ -4,7 +4,6 @@ import { splitCommandLine } from "../../config/command-line.js";
 import { editConfig } from "../../config/edit.js";
 import { loadSettingsAndFolders, repoNamed } from "../../config/load.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
-import { usesRepoVariables } from "../../config/variables.js";
 import { printable } from "../../logging/log-format.js";
 import type { Locations } from "../../state/locations.js";
 import { UsageFailure } from "../../util/failure.js";
@@ -60,13 +59,11 @@ function entryFrom([first = "", ...args]: string[], { scope, env, header }: AddO
   if (!/^https?:\/\//i.test(first)) throw new UsageFailure("A server's URL must start with http:// or https://.");
   if (args.length > 0) throw new UsageFailure('Give one URL, or "--" and a command, but not both.');
   if (env) throw new UsageFailure("--env goes with a command. Give a remote server its token with --header.");
-  const entry = {
+  return {
     url: first,
     ...(header && { headers: pairsFrom(header, /^([^:]+): *(.*)$/s, "--header Name:value") }),
+    ...(scope && { scope }),
   };
-  // A remote server is shared unless it says otherwise, and then it has no repository.
-  const impliedScope = scope ?? (usesRepoVariables(JSON.stringify(entry)) ? "checkout" : undefined);
-  return { ...entry, ...(impliedScope && { scope: impliedScope }) };
 }
 
 /** The error does not quote the option, which may hold a secret. */

@@ -7,7 +7,7 @@ import { portablePath } from "../../config/load.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import { configSchema } from "../../config/schema.js";
 import { readSecrets, type Secrets } from "../../config/secrets-file.js";
-import { adviceFor, describeAdvice, withAdvice } from "../../config/server-advice.js";
+import { adviceFor, describeAdvice, withKnownSettings } from "../../config/server-advice.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { JsonSource } from "../../config/source.js";
 import { UsageFailure } from "../../util/failure.js";
@@ -51,18 +51,18 @@ export class EntryWriter {
   /** Throws a `Failure`, and changes nothing, for an entry that cannot be added. */
   add(name: string, written: PlainEntry, { origin, destination: repo }: Placement): EntryReport {
     const { configFile } = this;
-    const advice = adviceFor(written);
-    const entry = withProjectCwd(advice ? withAdvice(written, advice) : written, origin, repo);
+    const entry = withProjectCwd(written, origin, repo);
     const path = serverPath(name, repo?.name);
     if (new JsonSource(configFile, this.text).nodeAt(path))
       throw new UsageFailure(`the config already has ${path.join(".")}`);
     const withoutSecrets = this.stash.extract(name, entry, (result) => checkEntry(name, result));
     const text = repo ? withRepoObject(configFile, this.text, repo) : this.text;
     this.text = setJsonKey(configFile, text, path, withoutSecrets);
-    const warnings = this.warningsFor(entry, repo);
+    const warnings = this.warningsFor(withKnownSettings(entry), repo);
     if (String(entry.args) !== String(withoutSecrets.args))
       warnings.unshift('it gets a secret in "args", which every user of this machine can see with "ps"');
     const notes: string[] = [];
+    const advice = adviceFor(entry);
     if (advice) notes.push(`It is the ${advice.title} server, so it gets ${describeAdvice(advice)}: ${advice.purpose}`);
     if (entry.cwd !== written.cwd) notes.push(`It runs in ${entry.cwd}, where its relative paths start`);
     return { notes, warnings };

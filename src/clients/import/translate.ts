@@ -50,13 +50,9 @@ export function translateVariables(entry: PlainEntry, file: string, subfolder = 
       isExpandedByServer(variable) && !usesRepoVariables(whole) ? escapeVariables(whole) : whole,
     );
 
-  const translated = mapTexts(entry, (text, key) =>
+  return mapTexts(entry, (text, key) =>
     key === "args" ? escapeForServer(translate(text, key)) : translate(text, key),
   );
-  // A remote server is shared unless it says otherwise, and then it has no repository.
-  return translated.url && usesRepoVariables(JSON.stringify(translated))
-    ? { ...translated, scope: "checkout" }
-    : translated;
 }
 
 /** Makes a variable's name from any text: `api-key` and `apiKey` become API_KEY. */

@@ -4,7 +4,6 @@ import type { ServerSettings } from "../../config/servers.js";
 import { CHECKOUT_PLACEHOLDER } from "../../protocol/worker-link.js";
 import { shellWord } from "../../util/wording.js";
 import { error, type Finding, listOf, problemsOrOk } from "../finding.js";
-import { knownServerProblems } from "../known-servers.js";
 import { findProgram, pathFix } from "../programs.js";
 import type { Setup } from "../setup.js";
 
@@ -18,7 +17,6 @@ export function checkServers(setup: Setup): Finding[] {
   ];
   if (instances.length === 0) return [];
   const problems = instances.flatMap(({ server, checkout }) => commandProblem(server, checkout, setup) ?? []);
-  problems.push(...knownServerProblems(setup));
   const names = [...new Set(instances.map(({ server }) => server.name))];
   return problemsOrOk(problems, `Each has its command and variables: ${listOf(names)}.`);
 }
@@ -30,7 +28,8 @@ export function commandProblem({ name, launch }: ServerSettings, checkout: strin
   if (launch.type !== "stdio") return undefined;
   const fill = (text: string) => text.split(CHECKOUT_PLACEHOLDER).join(checkout);
   const [command, cwd, path] = [fill(launch.command), fill(launch.cwd), launch.env.PATH && fill(launch.env.PATH)];
-  if (!existsSync(cwd)) return error(`The working directory of "${name}", ${cwd}, does not exist.`, `${editEntry}.`);
+  if (!launch.ownsCwd && !existsSync(cwd))
+    return error(`The working directory of "${name}", ${cwd}, does not exist.`, `${editEntry}.`);
   if (findProgram(command, cwd, path)) return undefined;
 
   const file = resolve(cwd, command);

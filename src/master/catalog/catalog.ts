@@ -105,9 +105,7 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
   reaches(access: Access, workerRepo: string | undefined, id: string): boolean {
     const candidates =
       workerRepo === undefined
-        ? this.servers(access).flatMap(({ repo, server }) =>
-            repo === undefined || server.scope === "shared" ? server : [],
-          )
+        ? this.servers(access).flatMap(({ repo, server }) => (repo === undefined || server.isGlobal ? server : []))
         : this.serversSeenFrom(workerRepo, access);
     return candidates.some((server) => server.id === id);
   }

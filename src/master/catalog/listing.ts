@@ -173,7 +173,7 @@ export class Listing {
 
   private addRouting(entry: Entry): void {
     const { first, providers } = entry;
-    if (first.server?.scope === "shared" && providers.areAllServedBy(first.server)) entry.sharedProvider = first;
+    if (first.server?.isGlobal && providers.areAllServedBy(first.server)) entry.sharedProvider = first;
     else if (first.builtin || this.access.endpoint.kind === "all")
       entry.routeArgument = routeArgumentFor(this.kind, first.definition);
     entry.headerParams = headerParamsOf(first.definition.inputSchema);

@@ -132,6 +132,6 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
 }
 
 /** A server's place in the config: the repository whose worker runs it, if any, and its id there. */
-function placeOf(repo: string | undefined, { id, scope }: ServerSpec): string {
-  return `${scope === "shared" ? "" : (repo ?? "")}:${id}`;
+function placeOf(repo: string | undefined, { id, isGlobal }: ServerSpec): string {
+  return `${isGlobal ? "" : (repo ?? "")}:${id}`;
 }

@@ -84,7 +84,7 @@ export class StaleOffers {
 
   /** A sleeping process is left asleep, since it lists again when it starts. Reaching a remote server costs little. */
   private targetOf(repo: string | undefined, server: ServerSettings): ServerTarget | undefined {
-    const isShared = server.scope === "shared";
+    const isShared = server.isGlobal;
     const slot = isShared || repo === undefined ? this.fleet.shared : this.fleet.repos.get(repo);
     if (!slot || server.launch.type === "invalid") return undefined;
     const instance = slot.supervisor.current?.servers.find(({ id, state }) => id === server.id && state === "ready");
@@ -120,7 +120,7 @@ function digestOf({ tools, prompts }: Offer): string {
 }
 
 function keyOfPlaced({ repo, server }: PlacedServer): string {
-  return keyOf(server.scope === "shared" ? undefined : repo, server.id);
+  return keyOf(server.isGlobal ? undefined : repo, server.id);
 }
 
 function keyOf(repo: string | undefined, id: string): string {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { saveFolderNames } from "../../config/folder-names.js";
 import { loadSettingsAndFolders, type Overrides } from "../../config/load.js";
 import { type FolderScan, scanFolders } from "../../config/repository-folders.js";
 import type { Settings } from "../../config/settings.js";
@@ -82,6 +83,11 @@ export class Reloader {
     if (this.fleet.isDraining) return { changes: [], settled: Promise.resolve() };
     this.settings.replace(settings);
     for (const problem of disabledServers(settings)) this.log.warn(problem);
+    try {
+      saveFolderNames(settings);
+    } catch (error) {
+      this.log.warn(`Cannot save the names of the repositories in repositoryFolders: ${messageOf(error)}`);
+    }
     return this.fleet.adopt(plans);
   }
 

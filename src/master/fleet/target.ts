@@ -33,7 +33,7 @@ export interface ServerTarget extends Target {
 
 /** The instance of `server` that serves a checkout: the checkout's own, or the shared one. */
 export function serverTarget(fleet: Fleet, server: ServerSpec, inCheckout: Target | undefined): ServerTarget {
-  if (server.scope === "shared" || !inCheckout) return { slot: fleet.shared, server };
+  if (server.isGlobal || !inCheckout) return { slot: fleet.shared, server };
   return merge(inCheckout, { server });
 }
 

@@ -26,7 +26,7 @@ export function repoPlan(repo: RepoSettings, { timeouts }: Settings, { checkout,
     timeouts,
     settings: {
       repo: { name, path, github },
-      servers: repo.servers.filter(({ scope }) => scope !== "shared"),
+      servers: repo.servers.filter(({ isGlobal }) => !isGlobal),
       languageServers: repo.languageServers,
       timeouts,
     },
@@ -36,7 +36,7 @@ export function repoPlan(repo: RepoSettings, { timeouts }: Settings, { checkout,
 }
 
 export function sharedPlan({ sharedServers, repos, sharedWorkerEnv, timeouts }: Settings): WorkerPlan {
-  const sharedByRepos = repos.flatMap(({ servers }) => servers.filter(({ scope }) => scope === "shared"));
+  const sharedByRepos = repos.flatMap(({ servers }) => servers.filter(({ isGlobal }) => isGlobal));
   const servers = [...new Set([...sharedServers, ...sharedByRepos])];
   return { env: sharedWorkerEnv, eager: false, timeouts, settings: { servers, timeouts } };
 }

@@ -52,7 +52,7 @@ export class EntryLookup {
     if (!first) return;
     const serverByRepo = new Map(candidates.toReversed().map(({ repo = "", server }) => [repo, server]));
     const inCheckout =
-      first.repo === undefined || first.server.scope === "shared"
+      first.repo === undefined || first.server.isGlobal
         ? undefined
         : await router
             .route(context, { name: "repo", value: args.gateway_repo ?? args.repo }, serverByRepo)

@@ -1,7 +1,7 @@
 import { invalidParams, RpcFailure, ServerError } from "../../protocol/errors.js";
 import { instanceKey } from "../../protocol/instance-key.js";
 import { asText, type Notification } from "../../protocol/messages.js";
-import { isWithin, NotificationCoalescer } from "../../protocol/notification-coalescer.js";
+import { isUnderUri, NotificationCoalescer } from "../../protocol/notification-coalescer.js";
 import { InternalMethod } from "../../protocol/worker-link.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { type Access, accessKey } from "../context/access.js";
@@ -111,7 +111,7 @@ export class Subscriptions {
 
   private deliver(source: Source, notification: Notification): void {
     const uri = asText(notification.params?.uri);
-    const matching = [...source.subscribersByUri].filter(([subscribedUri]) => isWithin(uri, subscribedUri));
+    const matching = [...source.subscribersByUri].filter(([subscribedUri]) => isUnderUri(uri, subscribedUri));
     const isAllowed = new Map<string, boolean>();
     for (const [subscriber, access] of new Map(matching.flatMap(([, subscribers]) => [...subscribers]))) {
       const audience = accessKey(access);

@@ -1,0 +1,56 @@
+// The names of the repositories in `repositoryFolders`. Agents and profiles go by a name, so it keeps its folder.
+import { basename, dirname, join } from "node:path";
+import { fieldsOf } from "../protocol/messages.js";
+import { findStateDir } from "../state/locations.js";
+import { StateFile } from "../state/state-files.js";
+import type { Settings } from "./settings.js";
+
+export interface NamedCheckout {
+  path: string;
+  /** Present if another checkout wants the same name. */
+  createdAt?: number;
+}
+
+/** By name. A path stays when its clone is deleted, since it may be cloned again. */
+type GivenNames = { paths: Record<string, unknown> };
+
+const namesFile = () => new StateFile<GivenNames>(join(findStateDir(), "repository-names.json"), 1);
+
+/** The names, by path. A checkout whose name belongs to a configured repository gets none. */
+export function nameCheckouts(checkouts: NamedCheckout[], folders: string[], configured: Set<string>) {
+  const given = Object.entries(fieldsOf(namesFile().read()?.paths)).filter(
+    ([name, path]) => !configured.has(name) && folders.includes(dirname(String(path))),
+  );
+  const names = new Map(given.map(([name, path]) => [String(path), name]));
+  const taken = new Set([...configured, ...names.values()]);
+  for (const { path } of checkouts.toSorted((a, b) => (a.createdAt ?? 0) - (b.createdAt ?? 0))) {
+    const wanted = repoNameFor(path);
+    if (names.has(path) || configured.has(wanted)) continue;
+    const name = unusedName(wanted, taken);
+    taken.add(name);
+    names.set(path, name);
+  }
+  return names;
+}
+
+/** Records the names that these settings have given. */
+export function saveFolderNames({ repos }: Settings): void {
+  const file = namesFile();
+  const stored = fieldsOf(file.read()?.paths);
+  const added = repos.filter(({ name, path, isDiscovered }) => isDiscovered && stored[name] !== path);
+  if (added.length === 0) return;
+  const kept = Object.entries(stored).filter(([, path]) => !added.some((repo) => repo.path === path));
+  file.write({ paths: Object.fromEntries([...kept, ...added.map(({ name, path }) => [name, path])]) });
+}
+
+/** A valid repository name made from a folder's name. */
+export function repoNameFor(path: string): string {
+  const unaccented = basename(path).normalize("NFKD").replace(/\p{M}/gu, "");
+  return unaccented.replace(/[^A-Za-z0-9._-]+/g, "-").replace(/^[._-]+|-+$/g, "") || "repo";
+}
+
+export function unusedName(name: string, taken: Pick<Set<string>, "has">): string {
+  let candidate = name;
+  for (let suffix = 2; taken.has(candidate); suffix++) candidate = `${name}-${suffix}`;
+  return candidate;
+}
