@@ -4,6 +4,7 @@ import { printable } from "../logging/log-format.js";
 import type { GatewayStatus } from "../protocol/status.js";
 import type { Locations } from "../state/locations.js";
 import { callApi, findGatewayAsClient } from "./gateway-api.js";
+import { gatewayEnvironment } from "./gateway-environment.js";
 import { colors, print } from "./terminal.js";
 
 const STATUS_TIMEOUT_MS = 15_000;
@@ -15,7 +16,7 @@ const CHECK_WIDTH = 14;
 export async function doctor(locations: Locations, { json }: { json?: boolean }): Promise<void> {
   const fetchStatus = async () =>
     callApi<GatewayStatus>(await findGatewayAsClient(locations), "/api/status", undefined, STATUS_TIMEOUT_MS);
-  const findings = await examine(await gatherSetup(locations, fetchStatus));
+  const findings = await examine(await gatherSetup(locations, await gatewayEnvironment(locations), fetchStatus));
   const ok = findings.every(({ level }) => level !== "error");
   print(
     json

@@ -30,6 +30,11 @@ export function isWorkerVariable(name: string): boolean {
   return GITHUB_VARIABLES.includes(name) || GIT_TOOL_VARIABLE.test(name);
 }
 
+/** Whether a variable configures direnv or mise. MISE_YES is left out, since it would have mise trust any file. */
+export function isToolSetting(name: string): boolean {
+  return /^(DIRENV_(CONFIG|BASH)|MISE_(?!YES$|SHELL$)\w+)$/.test(name);
+}
+
 export function isBaseVariable(name: string): boolean {
   return BASE_VARIABLE.test(name);
 }

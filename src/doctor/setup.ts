@@ -3,9 +3,7 @@ import type { RepoSettings, Settings } from "../config/settings.js";
 import type { Checkout } from "../git/checkout.js";
 import { checkRepo } from "../git/repo-check.js";
 import type { GatewayStatus } from "../protocol/status.js";
-import { locationsOf } from "../service/definition.js";
-import { findService, isComplete, type Service } from "../service/installed.js";
-import { expectedEnvironment } from "../service/shell-variables.js";
+import { findServiceUsing, type Service } from "../service/installed.js";
 import { credentialsFile } from "../state/credentials.js";
 import type { Locations } from "../state/locations.js";
 import { findRunningGateway, type Run } from "../supervision/run-record.js";
@@ -20,7 +18,7 @@ export interface Repo extends RepoSettings {
 export interface Setup extends Locations {
   /** The installed service, if it uses this config file. */
   service?: Service;
-  /** The environment that the gateway gets: the service's if one is installed, else this shell's. */
+  /** The gateway's environment, which need not be this shell's. */
   environment: NodeJS.ProcessEnv;
   settings?: Settings;
   configError?: string;
@@ -30,9 +28,12 @@ export interface Setup extends Locations {
   statusError?: string;
 }
 
-export async function gatherSetup(locations: Locations, askStatus: () => Promise<GatewayStatus>): Promise<Setup> {
+export async function gatherSetup(
+  locations: Locations,
+  environment: NodeJS.ProcessEnv,
+  askStatus: () => Promise<GatewayStatus>,
+): Promise<Setup> {
   const service = findServiceUsing(locations.configFile);
-  const environment = service ? expectedEnvironment(service.definition.environment) : process.env;
   const setup: Setup = { ...locations, service, environment, repos: [] };
   try {
     setup.settings = await loadSettingsAndFolders(locations.configFile, { environment });
@@ -47,18 +48,6 @@ export async function gatherSetup(locations: Locations, askStatus: () => Promise
   }
   // The run record is read again, because `askStatus` waits for a gateway that is still starting.
   return { ...setup, run: findRunningGateway(locations.stateDir) };
-}
-
-function findServiceUsing(configFile: string): Service | undefined {
-  try {
-    const service = findService();
-    return service && isComplete(service.definition) && locationsOf(service.definition).configFile === configFile
-      ? service
-      : undefined;
-  } catch {
-    // The service check reports a file that cannot be read.
-    return undefined;
-  }
 }
 
 async function withCheckout(repo: RepoSettings): Promise<Repo> {

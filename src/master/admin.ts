@@ -1,6 +1,6 @@
 import { refusal } from "../protocol/errors.js";
 import { asText } from "../protocol/messages.js";
-import { type GatewayStatus, needsRestartNotice, type Outcome } from "../protocol/status.js";
+import { type GatewayStatus, needsRestartNotice, type Outcome, type OwnEnvironment } from "../protocol/status.js";
 import { pollUntil, settlesWithin } from "../util/waiting.js";
 import { plural } from "../util/wording.js";
 import { LIST_WAIT_MS } from "./catalog/discovery.js";
@@ -8,6 +8,7 @@ import { retryFailed } from "./fleet/retry.js";
 import { requestShutdown } from "./fleet/shutdown.js";
 import type { WorkerSlot } from "./fleet/worker-slot.js";
 import type { AdminActions, ServerChoice } from "./http/admin-routes.js";
+import { ownEnvironment } from "./own-environment.js";
 import { describeDown, describeRecovered, describeServersDown } from "./recovery.js";
 import { ServerControl } from "./server-control.js";
 import { gatewayStatus, type StatusSources } from "./status.js";
@@ -26,6 +27,10 @@ export class Admin implements AdminActions {
   async freshStatus(): Promise<GatewayStatus> {
     await this.gateway.fleet.recheck();
     return gatewayStatus(this.gateway);
+  }
+
+  environment(): OwnEnvironment {
+    return ownEnvironment(this.gateway.settings.current.configFile, this.gateway.redactor);
   }
 
   async reload(reason: string): Promise<Outcome> {

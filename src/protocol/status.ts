@@ -70,3 +70,8 @@ export interface Outcome {
 export function needsRestartNotice(key: string): string {
   return `The change to "${key}" needs a full restart: stop the gateway and start it again.`;
 }
+
+/** The gateway's own environment. A value that it keeps to itself is null. */
+export interface OwnEnvironment {
+  variables: Record<string, string | null>;
+}

@@ -1,6 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { fieldsOf } from "../../protocol/messages.js";
-import type { GatewayStatus, Outcome } from "../../protocol/status.js";
+import type { GatewayStatus, Outcome, OwnEnvironment } from "../../protocol/status.js";
 
 /** The body of the `/api/server` routes. `server` is a server's name, or the name of its row in `status`. */
 export interface ServerChoice {
@@ -15,6 +15,7 @@ export interface AdminActions {
   readonly isDraining: boolean;
   /** Checks every repository's path first. */
   freshStatus(): Promise<GatewayStatus>;
+  environment(): OwnEnvironment;
   reload(reason: string): Promise<Outcome>;
   restart(repo: unknown): Promise<Outcome>;
   followLogin(login: unknown): Promise<void>;
@@ -29,6 +30,7 @@ export function addAdminRoutes(app: FastifyInstance, admin: AdminActions): void 
     reply.code(admin.isDraining ? 503 : 200).send({ status: admin.isDraining ? "draining" : "ready" });
   });
   app.get("/api/status", () => admin.freshStatus());
+  app.get("/api/environment", () => admin.environment());
   app.post("/api/reload", () => admin.reload('"repomux reload"'));
   app.post("/api/restart", (request) => admin.restart(fieldsOf(request.body).repo));
   app.post("/api/logins/changed", (request) => admin.followLogin(fieldsOf(request.body).login).then(() => ({})));
