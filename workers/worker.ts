@@ -38,10 +38,12 @@ export class Worker {
         this.languageServers.dropRemovedCheckouts();
         break;
       case "configure":
+        for (const name of Object.keys(process.env)) if (!(name in message.env)) delete process.env[name];
+        Object.assign(process.env, message.env);
         void this.configure(message.settings);
         break;
-      case "vacate-port":
-        this.listen(0);
+      case "move-port":
+        this.listen(message.port);
         break;
       case "abandon":
         void this.hosted?.then((hosted) => hosted.abandon(message.requestState));

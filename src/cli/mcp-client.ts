@@ -1,7 +1,7 @@
 import { Client, ProtocolError, SdkHttpError, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { findToken } from "../config/token.js";
 import { ErrorCode } from "../protocol/errors.js";
-import { fieldsOf, parseJson } from "../protocol/messages.js";
+import { CLI_CLIENT_NAME, fieldsOf, parseJson } from "../protocol/messages.js";
 import type { GatewayStatus } from "../protocol/status.js";
 import type { Locations } from "../state/locations.js";
 import { Failure, messageOf, UsageFailure } from "../util/failure.js";
@@ -27,7 +27,7 @@ export async function withClient<T>(
   if (profile !== undefined) await waitUntilAccepted(gateway, token);
   const headers = { ...requestHeaders(token), "repomux-cwd": encodeURIComponent(process.cwd()) };
   const url = new URL(repo === undefined ? "/mcp" : `/mcp/${repo}`, gateway.url);
-  const client = new Client({ name: "repomux-cli", version: VERSION }, { versionNegotiation: { mode: "auto" } });
+  const client = new Client({ name: CLI_CLIENT_NAME, version: VERSION }, { versionNegotiation: { mode: "auto" } });
   try {
     await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
     return await work(client);

@@ -18,6 +18,8 @@ import { Catalog } from "./catalog/catalog.js";
 import { AccessPolicy, MAIN_PROFILE } from "./context/access.js";
 import { reportFatalErrors } from "./fatal-errors.js";
 import { AgentInstances } from "./fleet/agent-instances.js";
+import { AgentPresence } from "./fleet/agent-presence.js";
+import { AgentStates } from "./fleet/agent-states.js";
 import { Fleet } from "./fleet/fleet.js";
 import { Reloader } from "./fleet/reloader.js";
 import { type Address, installShutdown, type ShutdownHooks } from "./fleet/shutdown.js";
@@ -32,7 +34,6 @@ import { OpenResponses } from "./http/open-responses.js";
 import { RequestBudget } from "./http/request-budget.js";
 import { TokenCheck } from "./http/token-check.js";
 import { Logins } from "./logins.js";
-import { AgentPresence } from "./mcp/agent-presence.js";
 import { ErrorReplies } from "./mcp/error-replies.js";
 import { LegacyHandler } from "./mcp/legacy-handler.js";
 import { ListChanges } from "./mcp/list-changes.js";
@@ -118,12 +119,14 @@ export class Gateway implements ShutdownHooks {
     this.reloader = new Reloader(settings, fleet, overrides, redactor, log);
 
     const router = new CheckoutRouter(fleet, policy);
-    const agentInstances = new AgentInstances(stateDir, log);
+    const presence = new AgentPresence();
+    const states = new AgentStates(stateDir, presence, log);
+    const agentInstances = new AgentInstances(fleet, presence, states);
     this.agentInstances = agentInstances;
-    const servers = new ServerRouter(fleet, router, agentInstances);
+    const servers = new ServerRouter(fleet, router, catalog.offers, states);
     const questions = new OpenQuestions(signingKey, tracker);
     this.questions = questions;
-    const forwarder = new Forwarder(settings, fleet, catalog.offers, questions, agentInstances, tracker);
+    const forwarder = new Forwarder(settings, fleet, catalog.offers, questions, agentInstances, states, tracker);
     const namedCalls = new NamedCalls({ settings, fleet, catalog, router, servers, forwarder, redactor });
     const resources = new Resources(fleet, catalog, router, servers, forwarder, agentInstances);
     const dispatcher = new Dispatcher({ fleet, catalog, namedCalls, resources, questions, tracker, log });
@@ -131,7 +134,6 @@ export class Gateway implements ShutdownHooks {
 
     const errors = new ErrorReplies(redactor, log);
     const listChanges = new ListChanges(fleet, catalog, resources);
-    const presence = new AgentPresence((agentId) => agentInstances.stopAllOf(agentId));
     const services = { catalog, dispatcher, subscriptions, listChanges, errors, presence };
     this.modern = new ModernHandler(services);
     this.legacy = new LegacyHandler(services, signingKey);

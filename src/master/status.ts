@@ -35,7 +35,6 @@ export function gatewayStatus(sources: StatusSources): GatewayStatus {
     upgrade,
     ...settings.warnings,
     ...catalog.warnings,
-    ...anonymousInstanceWarnings(fleet),
     log.problem(),
     sources.descriptors.warning,
   ].filter((warning) => warning !== undefined);
@@ -60,16 +59,4 @@ export function gatewayStatus(sources: StatusSources): GatewayStatus {
     sharedWorker: workerStatus(fleet.shared, isDraining, redactor),
     sharedServers: serversOf(fleet.shared),
   };
-}
-
-function anonymousInstanceWarnings({ workers }: Fleet): Set<string> {
-  const warnings = workers
-    .flatMap(({ servers }) => servers)
-    .filter(({ owner }) => owner && !owner.isIdentified)
-    .map(
-      ({ name, owner }) =>
-        `Server "${name}": calls from "${owner?.clientName}" show no identity, so they share one instance per checkout. ` +
-        'Run "repomux connect" for that client again, or have it send a Repomux-Session header.',
-    );
-  return new Set(warnings);
 }

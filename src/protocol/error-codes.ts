@@ -35,6 +35,8 @@ export const GATEWAY_ERROR_CODES = [
   "server_stopping",
   "server_unreachable",
   "server_failed",
+  "state_lost",
+  "no_identity",
   "login_required",
   "login_unavailable",
 

@@ -82,6 +82,15 @@ export function nothingWasRun(code: GatewayErrorCode, cause: string): GatewayErr
   return rejectedCall(code, appendSentence(cause, "Nothing was run."));
 }
 
+/** `cause` reads as "it <cause>". */
+export function stateLost(server: string, cause: string): GatewayError {
+  return rejectedCall(
+    "state_lost",
+    `Your instance of server "${server}" has lost its state, so this call was not run. ` +
+      `Set up again what your earlier calls had set up there, and then repeat this call. The cause: it ${cause}`,
+  );
+}
+
 export function outcomeUnknown(code: GatewayErrorCode, cause: string): GatewayError {
   const message = appendSentence(cause, "The outcome of this call is unknown; check before repeating it.");
   return new GatewayError({ code, ran: "unknown" }, message);

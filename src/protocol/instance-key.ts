@@ -6,7 +6,7 @@ export interface InstanceId {
   server?: string;
   /** Absent for a shared server. */
   checkout?: string;
-  /** Present for a server with `scope: "session"`. */
+  /** Absent for an instance that agents share. */
   owner?: { key: string };
 }
 

@@ -3,10 +3,10 @@ import type { Crash } from "../supervision/run-record.js";
 import type { LastError, SupervisedState } from "../supervision/supervised.js";
 import type { ServerStatus } from "./worker-link.js";
 
-export interface HostedStatus extends Omit<ServerStatus, "id" | "owner"> {
+export interface HostedStatus extends Omit<ServerStatus, "id" | "owner" | "isProbe"> {
   /** Set, with the state "invalid", while the server waits for `repomux login`. */
   needsLogin?: true;
-  /** Whose instance of a `session` server this is. `id` is null for the calls of a client that show no identity. */
+  /** Whose instance this is. `id` is null for the calls of a client that show no identity. */
   agent?: { id: string | null; client: string };
 }
 

@@ -1,6 +1,7 @@
 // What master and worker say to each other. Everything about the worker's life goes over the IPC channel.
 // Calls go to the worker's port, in the stateless dialect, as one line of JSON for each frame.
 
+import { isDeepStrictEqual } from "node:util";
 import type { LogLevel } from "../logging/log-format.js";
 import type { Group } from "../supervision/process-group.js";
 import type { LastError, SupervisedState } from "../supervision/supervised.js";
@@ -47,6 +48,19 @@ export function isPerAgent({ scope }: Pick<ServerSpec, "scope">): boolean {
   return scope === "agent" || scope === "session";
 }
 
+/** Whether a running instance can go on under its new entry. */
+export function runsTheSame(before: ServerSpec, after: ServerSpec): boolean {
+  const identity = ({ launch, login, hash, concurrency, hasRoots, scope }: ServerSpec) => [
+    launch,
+    login,
+    hash,
+    concurrency,
+    hasRoots,
+    scope,
+  ];
+  return isDeepStrictEqual(identity(before), identity(after));
+}
+
 /** The agent that an instance belongs to. */
 export interface InstanceOwner {
   key: string;
@@ -85,6 +99,8 @@ export interface Offer {
   lacksPromptList?: boolean;
   /** How long the lists may be taken to be up to date, if the server says. */
   ttlMs?: number;
+  /** A remote server that issues no session ids, so that agents can share one connection to it. */
+  isStateless?: true;
   /** What was left out, and why. */
   warnings?: string[];
 }
@@ -94,6 +110,8 @@ export interface ServerStatus {
   name: string;
   cwd: string | null;
   owner?: InstanceOwner;
+  /** A copy of a per-agent server that belongs to nobody, and runs only to be listed. */
+  isProbe?: boolean;
   state: SupervisedState | "invalid";
   pid: number | null;
   restarts: number;
@@ -107,10 +125,10 @@ export type ToWorker =
   | LoginMessageToWorker
   | { type: "start"; linkVersion: number; secret: string; port: number; stateDir: string; settings: WorkerSettings }
   /** Sent on a reload, which also ends cooldowns. */
-  | { type: "configure"; settings: WorkerSettings }
+  | { type: "configure"; settings: WorkerSettings; env: Record<string, string> }
   | { type: "ping" }
-  /** Gives up a pinned port for its replacement, and goes on serving on another. */
-  | { type: "vacate-port" }
+  /** Gives up its port and goes on serving on this one, or with 0 on any. */
+  | { type: "move-port"; port: number }
   /** Nobody will answer the question that this state belongs to. */
   | { type: "abandon"; requestState: string }
   | { type: "drain" }
@@ -170,10 +188,10 @@ export interface WorkerRequest {
   /** The same for two calls only if they are known to come from one agent. */
   agent?: string;
   callerEra?: Era;
-  /** Present for a server with `scope: "session"`. */
+  /** Absent for an instance that agents share. */
   owner?: InstanceOwner;
-  /** The owner has had a tool result from this instance before, so a new run of it has lost that state. */
-  wasInstanceUsed?: boolean;
+  /** The run of the server that holds the caller's state. On any other, the call is refused. */
+  expectedRun?: string;
   /** Set when the call itself named no checkout: where to look for linked worktrees that it may have meant. */
   fallbackGitCommonDir?: string;
   /** Questions that an older client answered with an error, which `inputResponses` cannot carry. */
@@ -199,7 +217,7 @@ export type WorkerFrame =
   /** A receipt for every request up to this id. */
   | { received: number }
   | { id: number; notification: Notification }
-  | { id: number; result: Fields; hasBulk?: true; links?: string[] }
+  | { id: number; result: Fields; hasBulk?: true; links?: string[]; run?: string }
   | { id: number; error: RpcError }
   | { id: number; failure: string; tag: ErrorTag };
 

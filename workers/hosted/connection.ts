@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import type { Offer, WorkerRequest } from "../../src/protocol/worker-link.js";
 import type { Child } from "../../src/supervision/supervised.js";
 import { messageOf } from "../../src/util/failure.js";
@@ -15,6 +16,7 @@ export interface ConnectionOptions extends SessionOptions {
   concurrency?: number;
   subscribedUris(): string[];
   onOffer(offer: Offer): void;
+  onEnding(): void;
 }
 
 /** How long after its start a server has to open the older era's session, before older clients do without it. */
@@ -26,6 +28,9 @@ export class Connection implements Child {
   readonly ready = this.started.promise;
   readonly exited: Promise<string>;
   readonly limiter: Limiter;
+  readonly run = randomUUID();
+  /** Its agent has called a tool, so what it lists may be that agent's doing. */
+  isUsed = false;
   isEnding = false;
   startBlocker?: LoginFailure;
   /** In the newest era that the server speaks. */
@@ -38,7 +43,7 @@ export class Connection implements Child {
 
   constructor(readonly options: ConnectionOptions) {
     this.limiter = new Limiter(options.concurrency ?? Number.POSITIVE_INFINITY);
-    this.exited = this.run().finally(() => this.markEnding());
+    this.exited = this.live().finally(() => this.markEnding());
   }
 
   get pid(): number | undefined {
@@ -81,7 +86,7 @@ export class Connection implements Child {
     return (await Promise.all(verdicts)).includes(true);
   }
 
-  private async run(): Promise<string> {
+  private async live(): Promise<string> {
     try {
       await this.start();
       this.started.resolve();
@@ -130,6 +135,7 @@ export class Connection implements Child {
   private markEnding(): void {
     if (this.isEnding) return;
     this.isEnding = true;
+    this.options.onEnding();
     for (const session of this.sessions) session.close();
   }
 }

@@ -31,8 +31,12 @@ interface CallInSession {
   call: HostedCall;
 }
 
-export async function forward(connection: Connection, request: WorkerRequest, call: HostedCall): Promise<Reply> {
-  const session = await connection.sessionFor(request);
+export function forward(
+  connection: Connection,
+  session: ServerSession,
+  request: WorkerRequest,
+  call: HostedCall,
+): Promise<Reply> {
   const inSession = { connection, session, call };
   return session.handshake.era === "modern" ? toModern(inSession, request) : toLegacy(inSession, request);
 }

@@ -11,12 +11,18 @@ import type { Cancellation } from "../../src/util/cancellation.js";
 import { isWithin } from "../../src/util/paths.js";
 import type { Exchange } from "../runtime/calls.js";
 import { tellMaster } from "../runtime/master-link.js";
-import { forward } from "./forward.js";
+import { withCheckoutNote } from "./checkout-note.js";
 import { awaitEnd, HostedCall, isParkedState, takeParkedCall } from "./hosted-call.js";
 import { Instance } from "./instance.js";
 import { listResources } from "./list-resources.js";
 import { forgetToken } from "./login/access-tokens.js";
-import { withCheckoutNote, withLostStateNote } from "./result-notes.js";
+import { forwardOnOwnState, refuseIfStateIsLost } from "./own-state.js";
+
+const FOR_EXISTING_INSTANCES: string[] = [
+  InternalMethod.discover,
+  InternalMethod.refreshOffer,
+  InternalMethod.retireInstance,
+];
 
 /** All the hosted servers of one worker: an instance for each server, checkout and owner, made on first use. */
 export class HostedServers {
@@ -33,7 +39,7 @@ export class HostedServers {
     this.settings = settings;
     for (const [key, instance] of this.instances) {
       const spec = this.specOf(instance.id);
-      if (spec && spec.launch.type !== "invalid" && spec.scope === instance.scope) instance.update(spec);
+      if (spec && spec.launch.type !== "invalid" && spec.scope === instance.spec.scope) instance.update(spec);
       else void this.remove(key, instance, "was stopped, since its entry was removed, disabled or given another scope");
     }
     this.report();
@@ -55,13 +61,15 @@ export class HostedServers {
       await this.stopInstance(request, String(params.cause));
       return { result: {} };
     }
+    // The master counts agents' instances, so only what it has admitted may make one.
+    if (request.owner && FOR_EXISTING_INSTANCES.includes(method) && !this.instances.has(instanceKey(request)))
+      return { result: {} };
     const instance = this.instanceFor(server, request);
     const { cancellation } = exchange;
     if (method === InternalMethod.discover) {
-      if (params.replaceIfFailing) await replaceIfFailing(instance);
+      if (params.replaceIfFailing) await replaceIfFailing(instance).finally(() => this.reportSoon());
       const reply = await instance.use(request, cancellation, async ({ offer }) => ({ result: { offer } }));
-      if (instance.scope === "session" && !instance.owner)
-        void this.stopInstance(request, "was stopped, since no agent needs it yet");
+      if (instance.isProbe) instance.supervisor.retireIfUnused("was stopped, since no agent needs it yet");
       return reply;
     }
     if (method === InternalMethod.retireInstance) {
@@ -74,12 +82,13 @@ export class HostedServers {
     if (method === InternalMethod.listResources) {
       return instance.use(request, cancellation, (connection) => listResources(connection, cancellation));
     }
-    if (!this.specOf(server)?.hasRoots) hideClientRoots(request);
+    const { spec, supervisor } = instance;
+    if (!spec.hasRoots) hideClientRoots(request);
+    // The agent hears of its loss first, also if the server no longer starts.
+    if (request.expectedRun)
+      await refuseIfStateIsLost(request, spec.name, supervisor.state === "ready" ? supervisor.current : undefined);
     const work = (call: HostedCall) =>
-      instance.use(request, call.cancellation, async (connection) => {
-        const reply = await forward(connection, request, call);
-        return request.owner ? withLostStateNote(request, connection, reply) : reply;
-      });
+      instance.use(request, call.cancellation, (connection) => forwardOnOwnState(spec, connection, request, call));
     return withCheckoutNote(request, await new HostedCall(request).run(request, exchange, work));
   }
 
@@ -87,7 +96,11 @@ export class HostedServers {
     for (const [key, instance] of this.instances) {
       if (!instance.checkFolder()) void this.remove(key, instance, "was stopped, since its checkout was removed");
       // Agents come and go without end, so the stopped instance of one is not kept.
-      else if (instance.owner && instance.supervisor.state === "idle") void this.remove(key, instance, "was stopped");
+      else if (
+        instance.supervisor.state === "idle" &&
+        (instance.owner || (instance.isProbe && !instance.supervisor.backoff.error))
+      )
+        void this.remove(key, instance, "was stopped");
     }
   }
 
@@ -127,6 +140,7 @@ export class HostedServers {
     this.leaving.add(instance);
     await instance.supervisor.drain(cause);
     this.leaving.delete(instance);
+    this.reportSoon();
   }
 
   private specOf(id: string): ServerSpec | undefined {
@@ -172,8 +186,12 @@ export class HostedServers {
 
 /** A remote server that is away stays in service with an error, and only a new connection shows whether it is back. */
 async function replaceIfFailing({ supervisor }: Instance): Promise<void> {
-  if (supervisor.state === "ready" && supervisor.backoff.error)
-    await supervisor.replace("was replaced, since it had failed");
+  const { state, current, backoff } = supervisor;
+  if (state !== "ready" || !backoff.error) return;
+  if (!current?.isUsed) return supervisor.replace("was replaced, since it had failed");
+  // An agent's session may have outlasted the fault.
+  await current.session?.ping();
+  backoff.error = null;
 }
 
 async function subscribe(instance: Instance, request: WorkerRequest, cancellation: Cancellation): Promise<Reply> {

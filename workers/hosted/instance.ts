@@ -1,6 +1,5 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isDeepStrictEqual } from "node:util";
 import { GatewayError, NotDelivered, nothingWasRun, outcomeUnknown, ServerError } from "../../src/protocol/errors.js";
 import type { Era, Reply } from "../../src/protocol/messages.js";
 import { NotificationCoalescer } from "../../src/protocol/notification-coalescer.js";
@@ -12,6 +11,7 @@ import type {
   WorkerRequest,
   WorkerSettings,
 } from "../../src/protocol/worker-link.js";
+import { isPerAgent, runsTheSame } from "../../src/protocol/worker-link.js";
 import { Unavailable } from "../../src/supervision/supervised.js";
 import { Supervisor } from "../../src/supervision/supervisor.js";
 import type { Cancellation } from "../../src/util/cancellation.js";
@@ -23,9 +23,12 @@ import { Connection } from "./connection.js";
 import type { Refusal } from "./dead-connection.js";
 import { reportSuccess } from "./login/access-tokens.js";
 import { LoginFailure } from "./login/login-failure.js";
+import { noteEnding } from "./own-state.js";
 import { HttpRefusal } from "./transports/transport.js";
 
 const MAX_DELIVERY_ATTEMPTS = 3;
+/** Long enough for the lists that a client asks for as it starts. */
+const PROBE_LINGER_SECONDS = 2;
 const CONNECTION_REJECTED = "turned its connection away, as after a restart";
 
 export interface InstanceHost {
@@ -45,7 +48,7 @@ export class Instance {
   private inode?: number;
 
   constructor(
-    private spec: ServerSpec,
+    public spec: ServerSpec,
     readonly checkout: string | undefined,
     readonly owner: InstanceOwner | undefined,
     private readonly host: InstanceHost,
@@ -57,7 +60,12 @@ export class Instance {
       launch: () => this.launch(),
       timeouts: () => {
         const { firstStart, start, idle } = this.spec.timeouts;
-        return { start: this.era ? start : firstStart, idle, drain: host.timeouts().drain };
+        // The master stops an agent's instance, since it alone sees whether the agent is still there.
+        return {
+          start: this.era ? start : firstStart,
+          idle: owner ? 0 : this.isProbe ? PROBE_LINGER_SECONDS : idle,
+          drain: host.timeouts().drain,
+        };
       },
       isWanted: () => this.subscribedUris.length > 0 && !host.isDraining(),
       log: (level, message) => log(level, message, spec.name),
@@ -69,20 +77,13 @@ export class Instance {
     return this.spec.id;
   }
 
-  get scope(): ServerSpec["scope"] {
-    return this.spec.scope;
+  get isProbe(): boolean {
+    return isPerAgent(this.spec) && !this.owner && this.spec.launch.type === "stdio";
   }
 
   /** Only a change to what is started replaces the running server. */
   update(spec: ServerSpec): void {
-    const identity = ({ launch, login, hash, concurrency, hasRoots }: ServerSpec) => [
-      launch,
-      login,
-      hash,
-      concurrency,
-      hasRoots,
-    ];
-    const hasChanged = !isDeepStrictEqual(identity(spec), identity(this.spec));
+    const hasChanged = !runsTheSame(this.spec, spec);
     if (spec.hash !== this.spec.hash) this.era = undefined;
     this.spec = spec;
     if (hasChanged) this.supervisor.retire("was stopped, since its entry changed");
@@ -157,7 +158,7 @@ export class Instance {
    * was deleted would go on answering, about nothing. Returns whether the checkout still exists.
    */
   checkFolder(): boolean {
-    if (!this.checkout) return true;
+    if (!this.checkout || this.spec.isGlobal) return true;
     const inode = inodeOf(this.checkout);
     if (this.inode !== undefined && inode !== this.inode)
       this.supervisor.retire("was stopped, since its checkout was removed");
@@ -173,6 +174,7 @@ export class Instance {
       name: this.spec.name,
       cwd: this.checkout ?? null,
       owner: this.owner,
+      isProbe: this.isProbe,
       state,
       pid: current?.pid ?? null,
       restarts,
@@ -200,7 +202,7 @@ export class Instance {
 
   private launch(): Connection {
     const { checkout, owner, supervisor } = this;
-    const { id, name, hash, launch, login, protocol, concurrency, hasRoots } = this.spec;
+    const { id, name, hash, launch, login, protocol, concurrency, hasRoots, isGlobal } = this.spec;
     const notifications = new NotificationCoalescer(
       () => this.subscribedUris,
       (notification) => tellMaster({ type: "notification", server: id, checkout, owner, notification }),
@@ -212,7 +214,9 @@ export class Instance {
       protocol,
       rememberedEra: this.era,
       roots:
-        checkout && hasRoots ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] } : undefined,
+        checkout && hasRoots && !isGlobal
+          ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] }
+          : undefined,
       concurrency,
       stallSeconds: this.host.timeouts().stalledWrite,
       subscribedUris: () => this.subscribedUris,
@@ -220,7 +224,9 @@ export class Instance {
         if (hash === this.spec.hash) this.era = offer.era;
         tellMaster({ type: "offer", id, hash, offer });
       },
-      onNotification: (notification) => notifications.add(notification),
+      onEnding: () => connection.isUsed && noteEnding(connection),
+      // A change that a probe announces as it starts would have clients list it, and so start it, for ever.
+      onNotification: (notification) => this.isProbe || notifications.add(notification),
       onStale: (cause) => {
         if (!supervisor.isInService(connection)) return;
         // A server that cannot even finish starting would otherwise be reconnected without end.

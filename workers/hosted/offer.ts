@@ -24,6 +24,7 @@ export function offerOf(first: ServerSession, second?: ServerSession): Offer {
     prompts: merged("prompts"),
     ...(instructions && { instructions }),
     ...(ttls.length > 0 && { ttlMs: Math.min(...ttls) }),
+    ...(!sessions.some(({ keepsState }) => keepsState) && { isStateless: true }),
     ...(warnings.length > 0 && { warnings: [...new Set(warnings)] }),
     ...(Boolean(first.handshake.capabilities.prompts) && !first.lists.latest.prompts && { lacksPromptList: true }),
   };

@@ -111,6 +111,11 @@ export class ServerSession {
     return this.peer.request(method, { ...params, ...envelope }, { cancellation });
   };
 
+  /** Whether one call can leave something behind for the next. A remote server needs a session for that. */
+  get keepsState(): boolean {
+    return this.options.launch.type === "stdio" || Boolean(this.peer.transport.hasSession);
+  }
+
   ping(): Promise<Reply> {
     return this.request(this.handshake.era === "modern" ? "server/discover" : "ping", {});
   }

@@ -116,7 +116,7 @@ function withBulk(id: number, reply: Reply): string {
   const structuredContent = isFields(bulk.structuredContent) ? undefined : bulk.structuredContent;
   if (structuredContent !== undefined) bulk.structuredContent = undefined;
   const result = { resultType, isError, ttlMs, cacheScope, _meta, structuredContent };
-  const frame = toLine({ id, result, hasBulk: true, links: linksIn(reply.result) });
+  const frame = toLine({ id, result, hasBulk: true, links: linksIn(reply.result), run: reply.run });
   return `${frame}${JSON.stringify(bulk).slice(1, -1)}\n`;
 }
 

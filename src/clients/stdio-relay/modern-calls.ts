@@ -1,6 +1,7 @@
 import { ErrorCode } from "../../protocol/errors.js";
 import { encodeHeaderValue, NAME_FIELDS, paramHeaders } from "../../protocol/header-params.js";
 import { type Fields, fieldsOf, META, metaOf, type Notification } from "../../protocol/messages.js";
+import { Cancellation } from "../../util/cancellation.js";
 import type { GatewayLink } from "./gateway-link.js";
 import type { HttpHeaders } from "./http.js";
 import { deliver, postOnce, type RelayedRequest, type SerializedMessage, serialize } from "./relayed-request.js";
@@ -10,17 +11,33 @@ export class ModernCalls {
   /** Tools by name. Few tools mirror an argument in a header, so they are fetched only after a header mismatch. */
   private tools = new Map<unknown, Fields>();
 
+  private isStreamOpen = false;
+
   constructor(private readonly link: GatewayLink) {}
 
   async request(call: RelayedRequest): Promise<SerializedMessage> {
     const { method } = call.message;
     if (method === "subscriptions/listen") return this.listen(call);
+    if (method === "tools/call" && !this.isStreamOpen) this.stayConnected(call);
     const sentHeaders = JSON.stringify(this.headersOf(call));
     const answer = await this.deliver(call);
     if (method !== "tools/call" || answer.message.error?.code !== ErrorCode.headerMismatch) return answer;
     await this.fetchTools(call);
     // If the headers were already right, the error is a hosted server's. The call may have run, so it is not repeated.
     return JSON.stringify(this.headersOf(call)) === sentHeaders ? answer : this.deliver(call);
+  }
+
+  /** An open stream shows the gateway that this agent is still there, and its client need not open one. */
+  private stayConnected({ message }: RelayedRequest): void {
+    const { [META.protocolVersion]: version, [META.clientInfo]: info } = metaOf(message.params);
+    const _meta = { [META.protocolVersion]: version, [META.clientInfo]: info, [META.clientCapabilities]: {} };
+    const listen = serialize({ id: "relay", method: "subscriptions/listen", params: { notifications: {}, _meta } });
+    this.isStreamOpen = true;
+    void this.listen({ ...listen, cancellation: new Cancellation(), emit() {} })
+      .catch(() => {})
+      .then(() => {
+        this.isStreamOpen = false;
+      });
   }
 
   /** Reopens the subscription after each gateway restart, so that the client sees a single, unbroken one. */

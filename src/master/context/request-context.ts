@@ -1,5 +1,5 @@
 import type { Era, Fields } from "../../protocol/messages.js";
-import type { Access } from "./access.js";
+import { type Access, withinProfile } from "./access.js";
 
 /** Who sent a request, and from where. The HTTP layer builds it once, and every layer below takes it as it is. */
 export interface RequestContext {
@@ -21,6 +21,11 @@ export interface Agent {
   readonly id: string | undefined;
   /** What the client calls itself. Any client can claim any name, so this grants nothing. */
   readonly clientName: string;
+}
+
+/** Callers that show no identity count as one agent for each client name. Their checkouts keep them further apart. */
+export function agentKeyOf({ agent, access }: RequestContext): string {
+  return agent.id ?? withinProfile(access.profile, `client:${agent.clientName}`);
 }
 
 const SHOWN_AGENT_ID_LENGTH = 6;

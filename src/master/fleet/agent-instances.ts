@@ -1,189 +1,214 @@
-import { join } from "node:path";
-import type { Logger } from "../../logging/log.js";
-import { nothingWasRun } from "../../protocol/errors.js";
-import type { Reply } from "../../protocol/messages.js";
-import { type InstanceOwner, InternalMethod, type WorkerRequest } from "../../protocol/worker-link.js";
-import { StateFile } from "../../state/state-files.js";
-import { digest } from "../../util/crypto.js";
-import { messageOf } from "../../util/failure.js";
-import { keyOfTarget, type ServerTarget, sendInBackground, type Target } from "./target.js";
+import { nothingWasRun, rejectedCall } from "../../protocol/errors.js";
+import { CLI_CLIENT_NAME, type Reply } from "../../protocol/messages.js";
+import { InternalMethod, type ServerStatus, type WorkerRequest } from "../../protocol/worker-link.js";
+import { awakeClock } from "../../util/clock.js";
+import { pollUntil } from "../../util/waiting.js";
+import type { AgentPresence } from "./agent-presence.js";
+import type { AgentStates } from "./agent-states.js";
+import type { Fleet } from "./fleet.js";
+import { isOwned, keyOfTarget, type OwnedTarget, type ServerTarget, sendInBackground, type Target } from "./target.js";
 import type { WorkerLease } from "./worker-lease.js";
 
 interface AgentInstance {
-  target: ServerTarget;
+  target: OwnedTarget;
   runningCalls: number;
-  /** The instance has only been asked for its resources, as clients do at start-up, so it holds no agent's state. */
-  isOnlyListed: boolean;
-  /** Resolves once the instance that had to make room for this one has exited. */
-  roomMade: Promise<void>;
+  /** By `awakeClock`. */
+  lastUsedAt: number;
+  /** Resolves once the processes that had to make room for this one have exited. */
+  roomMade?: Promise<unknown>;
 }
 
-const MAX_REMEMBERED_USES = 2000;
+const SWEEP_MS = 1000;
+/** Longer than the interval after which clients are told to reopen a stream that was cut. */
+const RECONNECT_MS = 20_000;
+const PROBE_WAIT_MS = 3000;
 
 /**
- * The instances of servers with `scope: "session"`. They run in the workers of many repositories, so only the master
- * can hold a server to its `maxInstances`.
+ * Decides how long agents' own instances live. They run in the workers of many repositories, and only the master sees
+ * their agents and can hold a server to its `maxInstances`.
  */
 export class AgentInstances {
-  /** By instance key, least recently used first. */
+  /** By instance key. */
   private readonly instances = new Map<string, AgentInstance>();
-  /** Digests of what has had a tool call: instances, and agents' servers. They are saved, since a restart loses state too. */
-  private readonly used: Set<string>;
-  private readonly usedFile: StateFile<{ used: string[] }>;
 
   constructor(
-    stateDir: string,
-    private readonly log: Logger,
+    private readonly fleet: Fleet,
+    private readonly presence: AgentPresence,
+    private readonly states: AgentStates,
   ) {
-    this.usedFile = new StateFile(join(stateDir, "agent-instances.json"), 1, { fsync: false });
-    this.used = new Set([this.usedFile.read()?.used ?? []].flat());
+    presence.on("ended", (key) => this.stopAll(({ owner }) => owner.key === key, "its agent has ended"));
+    setInterval(() => this.stopAbandoned(), SWEEP_MS).unref();
   }
 
-  /** The names of the servers in which an agent has state that a restart would lose. */
-  get serversWithState(): string[] {
-    this.forgetStopped();
-    const withState = [...this.instances.values()].filter(({ isOnlyListed }) => !isOnlyListed);
-    return [...new Set(withState.map(({ target }) => target.server.name))];
+  /** The instances in which an agent has state that a restart would lose. */
+  get withState(): OwnedTarget[] {
+    return [...this.instances.values()].map(({ target }) => target).filter((target) => this.holdsState(target));
   }
 
-  /** Counts the instance as busy until the lease is released. It may first have to stop another. */
-  async admit({ server, ...place }: Target, lease: WorkerLease, { isListing = false } = {}): Promise<void> {
-    if (!server || !place.owner) return;
-    const target = { ...place, server };
-    this.forgetStopped();
+  has(target: Target): boolean {
+    return this.instances.has(keyOfTarget(target));
+  }
+
+  /** Counts the instance as busy until the lease is released. Returns a promise if another has to stop first. */
+  admit(target: OwnedTarget, lease: WorkerLease): Promise<unknown> | undefined {
     const key = keyOfTarget(target);
-    const instance = this.instances.get(key) ?? {
-      target,
-      runningCalls: 0,
-      isOnlyListed: true,
-      roomMade: this.makeRoomFor(target, isListing),
-    };
-    instance.isOnlyListed &&= isListing;
+    const instance = this.instances.get(key) ?? this.add(key, target);
+    instance.target = target;
     instance.runningCalls++;
-    this.instances.set(key, instance);
     lease.onRelease(() => {
       instance.runningCalls--;
-      if (this.instances.get(key) !== instance) return;
-      this.instances.delete(key);
-      this.instances.set(key, instance);
+      instance.lastUsedAt = awakeClock.now();
+      // The request may have reached the worker after the order to stop.
+      if (!this.instances.has(key)) void this.stop(target, "was stopped, since its agent has ended");
     });
-    await instance.roomMade;
+    return instance.roomMade;
   }
 
   /** Sends a request of the gateway's own, which may start an agent's instance just as a call does. */
   async sendInBackground(target: ServerTarget, request: WorkerRequest): Promise<Reply> {
     const lease = target.slot.lease("background");
     try {
-      await this.admit(target, lease, { isListing: request.method === InternalMethod.listResources });
+      if (isOwned(target)) await this.admit(target, lease);
       return await sendInBackground(target, request);
     } finally {
       lease.release();
     }
   }
 
-  /** Whether the agent may expect state here: it has used this instance, or one elsewhere that this one replaces. */
-  wasUsed(target: Target): boolean {
-    if (!target.owner) return false;
-    if (this.used.has(instanceDigest(target))) return true;
-    return target.owner.isIdentified && this.used.has(agentDigest(target)) && !this.hasStateInAnotherCheckout(target);
-  }
-
-  markUsed(target: Target): void {
-    if (!target.owner || this.used.has(instanceDigest(target))) return;
-    this.used.add(instanceDigest(target)).add(agentDigest(target));
-    for (const oldest of this.used) {
-      if (this.used.size <= MAX_REMEMBERED_USES) break;
-      this.used.delete(oldest);
-    }
-    try {
-      this.usedFile.write({ used: [...this.used] });
-    } catch (error) {
-      this.log.warn(`Cannot save ${this.usedFile.path}: ${messageOf(error)}`);
-    }
-  }
-
-  /** Where this agent last used the server of this name, if that instance is still there. */
-  latestOf(owner: InstanceOwner, serverName: string): ServerTarget | undefined {
-    this.forgetStopped();
-    return [...this.instances.values()].findLast(
-      ({ target, isOnlyListed }) =>
-        !isOnlyListed && target.owner?.key === owner.key && target.server.name === serverName,
-    )?.target;
-  }
-
-  async stop(target: ServerTarget, cause: string): Promise<void> {
-    this.instances.delete(keyOfTarget(target));
-    // A worker that has exited took its instances along, and must not be started for this.
-    if (target.slot.supervisor.state !== "ready") return;
-    await sendInBackground(target, { method: InternalMethod.stopInstance, params: { cause } }).catch(() => {});
-  }
-
-  stopAllOf(agentId: string): void {
-    for (const { target } of this.instances.values())
-      if (target.owner?.key === agentId) void this.stop(target, "was stopped, since its agent has ended");
-  }
-
-  stopAllOfProfile(profile: string): void {
-    for (const { target } of this.instances.values())
-      if (target.profile === profile) void this.stop(target, "was stopped, since its agent's profile was removed");
-  }
-
-  /** An agent may keep an instance in each of several checkouts. One outside them all is given up for the first of those. */
-  private hasStateInAnotherCheckout({ owner, server, checkout }: Target): boolean {
-    return [...this.instances.values()].some(
-      ({ target, isOnlyListed }) =>
-        !isOnlyListed &&
-        target.owner?.key === owner?.key &&
-        target.server.name === server?.name &&
-        target.checkout !== undefined &&
-        target.checkout !== checkout,
+  /** What to add to the failure of an instance that has never worked, if another of its kind is running. */
+  adviceAfterFailure(target: OwnedTarget): string | undefined {
+    if (target.server.launch.type !== "stdio" || this.states.holdsState(target)) return undefined;
+    const key = keyOfTarget(target);
+    const running = this.siblingsOf(target).some((other) => keyOfTarget(other.target) !== key && isUp(other.target));
+    if (!running) return undefined;
+    return (
+      `Another instance of "${target.server.name}" is running. If it cannot run twice, as when it holds a lock or a port, ` +
+      'set "scope": "checkout" in its entry for one in each checkout, or "scope": "shared" for one in all.'
     );
   }
 
-  /** Instances without state go first, then the longest idle. A mere list never costs an agent its state. */
-  private makeRoomFor({ server }: ServerTarget, isForListing: boolean): Promise<void> {
-    const { name, hash, maxInstances } = server;
-    const siblings = [...this.instances.values()].filter(
+  stopAllOfProfile(name: string): void {
+    this.stopAll(({ profile }) => profile === name, "its agent's profile was removed");
+  }
+
+  private add(key: string, target: OwnedTarget): AgentInstance {
+    const { server, owner } = target;
+    if (server.scope === "session" && !owner.isIdentified && owner.clientName !== CLI_CLIENT_NAME)
+      throw nothingWasRun(
+        "no_identity",
+        `Server "${server.name}" runs once for each agent, and this call does not say which agent it is from. ` +
+          'Run "repomux connect" for this client, or have each of its windows send a Repomux-Session header of its own.',
+      );
+    const instance: AgentInstance = { target, runningCalls: 0, lastUsedAt: awakeClock.now() };
+    const cause = "was stopped to make room for another agent's (maxInstances), since its own agent was not connected";
+    const stops = this.toMakeRoomFor(target).map((other) => this.stop(other.target, cause));
+    instance.roomMade = Promise.all([...stops, this.waitForProbes(target)]).then(() => {
+      instance.roomMade = undefined;
+    });
+    this.instances.set(key, instance);
+    return instance;
+  }
+
+  /**
+   * An agent that never opens a stream cannot be told from one that has gone, so it comes after those that have.
+   * The newcomer's own kind of client goes first, or one that opens a session for each call would push out all others.
+   */
+  private toMakeRoomFor(newcomer: OwnedTarget): AgentInstance[] {
+    const { name, maxInstances } = newcomer.server;
+    const siblings = this.siblingsOf(newcomer);
+    const excess = siblings.length + 1 - maxInstances;
+    if (excess <= 0) return [];
+    const rankOf = ({ target }: AgentInstance) => {
+      if (!isUp(target) || this.presence.lastSignOf(target.owner.key)?.hasLeft) return 0;
+      return target.owner.clientName === newcomer.owner.clientName ? 1 : 2;
+    };
+    const spare = siblings
+      .filter((instance) => !this.isInUse(instance) || (instance.runningCalls === 0 && !isUp(instance.target)))
+      .sort((a, b) => rankOf(a) - rankOf(b) || this.lastSeenAt(a) - this.lastSeenAt(b));
+    if (spare.length >= excess) return spare.slice(0, excess);
+    throw rejectedCall(
+      "overloaded",
+      `Server "${name}" runs once for each agent, and all ${siblings.length} instances belong to agents that are still connected. ` +
+        'Nothing was run. Close one of those agents, or raise "maxInstances" in its entry.',
+    );
+  }
+
+  /** A copy that runs only to be listed may hold a lock or a port that the agent's own needs. */
+  private async waitForProbes({ server }: OwnedTarget): Promise<void> {
+    if (server.launch.type !== "stdio") return;
+    const probes = (isWanted: (row: ServerStatus) => boolean) =>
+      this.fleet.slots.flatMap((slot) =>
+        (slot.supervisor.current?.servers ?? [])
+          .filter((row) => row.isProbe && row.id === server.id && isWanted(row))
+          .map(({ cwd }) => ({ slot, server, checkout: cwd ?? undefined })),
+      );
+    await pollUntil(() => probes(({ state }) => state === "starting").length === 0, PROBE_WAIT_MS);
+    const started = probes(({ state }) => state === "ready" || state === "draining");
+    await Promise.all(started.map((probe) => stopInstance(probe, "was stopped, since an agent needs its own")));
+  }
+
+  private stopAbandoned(): void {
+    for (const instance of this.instances.values()) {
+      if (this.isInUse(instance)) continue;
+      const { target } = instance;
+      const silentMs = awakeClock.now() - this.lastSeenAt(instance);
+      const { idle } = (target.slot.plan.settings.servers.find(({ id }) => id === target.server.id) ?? target.server)
+        .timeouts;
+      if (silentMs >= RECONNECT_MS && this.presence.lastSignOf(target.owner.key)?.hasLeft)
+        void this.stop(target, `was stopped, since its agent had been disconnected for ${RECONNECT_MS / 1000} s`);
+      else if (idle > 0 && silentMs >= idle * 1000)
+        void this.stop(
+          target,
+          `was stopped, since its agent was not connected and silent for ${idle} s (timeouts.idle)`,
+        );
+    }
+  }
+
+  /** Callers without an identity share a key across checkouts, so a request says nothing about their other instances. */
+  private isInUse({ target: { owner }, runningCalls }: AgentInstance): boolean {
+    const { presence } = this;
+    return runningCalls > 0 || presence.isConnected(owner.key) || (owner.isIdentified && presence.isCalling(owner.key));
+  }
+
+  private lastSeenAt({ target: { owner }, lastUsedAt }: AgentInstance): number {
+    const sign = this.presence.lastSignOf(owner.key);
+    return sign && (owner.isIdentified || sign.hasLeft) ? Math.max(sign.at, lastUsedAt) : lastUsedAt;
+  }
+
+  private holdsState(target: OwnedTarget): boolean {
+    return isUp(target) && this.states.holdsState(target);
+  }
+
+  private siblingsOf({ server: { name, hash } }: ServerTarget): AgentInstance[] {
+    return [...this.instances.values()].filter(
       ({ target }) => target.server.name === name && target.server.hash === hash,
     );
-    const excess = siblings.length + 1 - maxInstances;
-    if (excess <= 0) return Promise.resolve();
-    const idle = siblings.filter(({ runningCalls }) => runningCalls === 0);
-    const withoutState = idle.filter(({ isOnlyListed }) => isOnlyListed);
-    const withState = isForListing ? [] : idle.filter(({ isOnlyListed }) => !isOnlyListed);
-    const toStop = [...withoutState, ...withState].slice(0, excess);
-    if (toStop.length < excess) {
-      throw nothingWasRun(
-        "overloaded",
-        `Server "${name}" runs one instance for each agent, and all ${siblings.length} are busy. Try again shortly, or raise its "maxInstances".`,
-      );
-    }
-    const cause = "was stopped to make room for another agent's (maxInstances)";
-    return Promise.all(toStop.map(({ target }) => this.stop(target, cause))).then(() => {});
   }
 
-  /** Workers stop idle instances by themselves, and lose them all when they are replaced. */
-  private forgetStopped(): void {
-    for (const [key, { target, runningCalls }] of this.instances)
-      if (runningCalls === 0 && !isRunning(target)) this.instances.delete(key);
+  private stopAll(isChosen: (target: OwnedTarget) => boolean, reason: string): void {
+    for (const { target } of this.instances.values())
+      if (isChosen(target)) void this.stop(target, `was stopped, since ${reason}`);
+  }
+
+  private stop(target: OwnedTarget, cause: string): Promise<void> {
+    this.instances.delete(keyOfTarget(target));
+    this.states.markLost(target, cause);
+    return stopInstance(target, cause);
   }
 }
 
-function instanceDigest(target: Target): string {
-  return digest(keyOfTarget(target));
+async function stopInstance(target: ServerTarget, cause: string): Promise<void> {
+  // A worker that has exited took its instances along, and must not be started for this.
+  if (target.slot.supervisor.state !== "ready") return;
+  await sendInBackground(target, { method: InternalMethod.stopInstance, params: { cause } }).catch(() => {});
 }
 
-/** Stands for one agent's use of one server, wherever its instance runs. */
-function agentDigest({ owner, server }: Target): string {
-  return digest(JSON.stringify([owner?.key, server?.name, server?.hash]));
-}
-
-function isRunning({ slot, server, checkout, owner }: ServerTarget): boolean {
+function isUp({ slot, server, checkout, owner }: OwnedTarget): boolean {
   return (slot.supervisor.current?.servers ?? []).some(
     (row) =>
       row.id === server.id &&
       row.cwd === (checkout ?? null) &&
-      row.owner?.key === owner?.key &&
+      row.owner?.key === owner.key &&
       (row.state === "starting" || row.state === "ready"),
   );
 }

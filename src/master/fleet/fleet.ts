@@ -94,7 +94,7 @@ export class Fleet extends EventEmitter<FleetEvents> {
     for (const [name, plan] of plans) {
       const known = before.get(name);
       if (!known) changes.push(`Added "${name}"`);
-      else if (known.supervisor.current && needsNewProcess(known.plan, plan))
+      else if (known.supervisor.current && needsNewProcess(known.plan, plan, known.servers))
         changes.push(`Replaced the worker for "${name}"`);
       else if (!isDeepStrictEqual(known.plan, plan)) changes.push(`Updated "${name}"`);
       const slot = known ?? new WorkerSlot(name, { ...plan, problem: undefined }, this.host);

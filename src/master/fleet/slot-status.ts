@@ -43,7 +43,7 @@ export function hostedStatus(
   });
 }
 
-function instanceRow({ id: _id, owner, ...row }: ServerStatus): HostedStatus {
+function instanceRow({ id: _id, isProbe: _isProbe, owner, ...row }: ServerStatus): HostedStatus {
   if (!owner) return row;
   return { ...row, agent: { id: owner.isIdentified ? owner.key : null, client: owner.clientName } };
 }

@@ -19,7 +19,7 @@ export interface Target {
   readonly checkout?: string;
   /** Absent for a built-in tool. */
   readonly server?: ServerSpec;
-  /** Present for a server with `scope: "session"`. */
+  /** Absent for an instance that agents share. */
   readonly owner?: InstanceOwner;
   /** The profile of the `owner`. */
   readonly profile?: string;
@@ -29,6 +29,14 @@ export interface Target {
 
 export interface ServerTarget extends Target {
   readonly server: ServerSpec;
+}
+
+export interface OwnedTarget extends ServerTarget {
+  readonly owner: InstanceOwner;
+}
+
+export function isOwned(target: Target): target is OwnedTarget {
+  return target.owner !== undefined;
 }
 
 /** The instance of `server` that serves a checkout: the checkout's own, or the shared one. */

@@ -104,7 +104,7 @@ export class WorkerClient {
     else if ("notification" in frame) this.pending.get(frame.id)?.channel.notify(frame.notification);
     else if ("failure" in frame) this.take(frame.id)?.reject(new GatewayError(frame.tag, frame.failure));
     else if ("error" in frame) this.take(frame.id)?.resolve({ error: frame.error });
-    else this.take(frame.id)?.resolve({ result: frame.result, bulk, links: frame.links });
+    else this.take(frame.id)?.resolve({ result: frame.result, bulk, links: frame.links, run: frame.run });
   }
 
   /** Only a connection that ended in order is sure to have delivered every receipt. */

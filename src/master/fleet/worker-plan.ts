@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { RepoSettings, Settings } from "../../config/settings.js";
 import type { Checkout } from "../../git/checkout.js";
 import type { RepoCheck } from "../../git/repo-check.js";
-import type { WorkerSettings } from "../../protocol/worker-link.js";
+import { runsTheSame, type ServerStatus, type WorkerSettings } from "../../protocol/worker-link.js";
 
 /** What a slot's worker should be, given the settings and the state of the disk. */
 export interface WorkerPlan {
@@ -41,8 +41,20 @@ export function sharedPlan({ sharedServers, repos, sharedWorkerEnv, timeouts }: 
   return { env: sharedWorkerEnv, eager: false, timeouts, settings: { servers, timeouts } };
 }
 
-/** A running worker takes on every other change in place. */
-export function needsNewProcess(before: WorkerPlan, after: WorkerPlan): boolean {
-  const fixedAtLaunch = ({ env, pinnedPort, settings }: WorkerPlan) => [env, pinnedPort, settings.repo];
-  return !isDeepStrictEqual(fixedAtLaunch(before), fixedAtLaunch(after));
+/** Node reads these as it starts, and so does the worker's pool of connections. */
+const READ_AT_START = /^(NODE_|SSL_CERT_|(HTTPS?|ALL|NO)_PROXY$)/i;
+
+/**
+ * A new process is the surest way to apply a change to the worker itself. The running one takes it on in place
+ * where that saves an agent's instance which the change does not concern.
+ */
+export function needsNewProcess(before: WorkerPlan, after: WorkerPlan, instances: ServerStatus[]): boolean {
+  const differs = (part: (plan: WorkerPlan) => unknown) => !isDeepStrictEqual(part(before), part(after));
+  if (!differs(({ env, pinnedPort, settings }) => [env, pinnedPort, settings.repo])) return false;
+  const readAtStart = ({ env }: WorkerPlan) => Object.entries(env).filter(([name]) => READ_AT_START.test(name));
+  if (differs(readAtStart) || differs(({ settings }) => settings.repo?.path)) return true;
+  return !instances.some(({ id, owner, state }) => {
+    const [old, next] = [before, after].map(({ settings }) => settings.servers.find((server) => server.id === id));
+    return owner && (state === "ready" || state === "starting") && old && next && runsTheSame(old, next);
+  });
 }

@@ -4,7 +4,7 @@ import type { Logger } from "../../logging/log.js";
 import { NotDelivered } from "../../protocol/errors.js";
 import { LINK_VERSION, linkMismatch } from "../../protocol/link-version.js";
 import type { Reply } from "../../protocol/messages.js";
-import type { FromWorker, ServerStatus, WorkerRequest, WorkerSettings } from "../../protocol/worker-link.js";
+import type { FromWorker, ServerStatus, WorkerRequest } from "../../protocol/worker-link.js";
 import { ChildOutput } from "../../supervision/child-output.js";
 import { describeExit } from "../../supervision/process-group.js";
 import type { RunRecord } from "../../supervision/run-record.js";
@@ -19,6 +19,7 @@ import { Heartbeat, HUNG_AFTER_SECONDS } from "./heartbeat.js";
 import { type CallChannel, WorkerClient } from "./worker-client.js";
 import { WorkerGroups } from "./worker-groups.js";
 import { WorkerIpc } from "./worker-ipc.js";
+import type { WorkerPlan } from "./worker-plan.js";
 
 export type WorkerEvent = Extract<
   FromWorker,
@@ -27,12 +28,10 @@ export type WorkerEvent = Extract<
 
 export interface WorkerLaunch {
   label: string;
-  env: Record<string, string>;
   stateDir: string;
   /** The root of the package to start the worker from. */
   packageRoot(): string;
-  settings(): WorkerSettings;
-  pinnedPort?: number;
+  plan(): WorkerPlan;
   /** Has any other worker give up the port, and returns whether it is then free. */
   clearPort(port: number): Promise<boolean>;
   record: RunRecord;
@@ -62,6 +61,9 @@ export class WorkerProcess implements Child {
   readonly ipc = new WorkerIpc();
   readonly pid: number | undefined;
   isEnding = false;
+  /** Why it is ending, as in "it <cause>". */
+  cause?: string;
+  pinnedPort?: number;
   hasAcknowledgedDrain = false;
   port?: number;
   rss?: number;
@@ -76,11 +78,12 @@ export class WorkerProcess implements Child {
   private client?: WorkerClient;
   private configuring?: Promise<void>;
   private hasSettings = false;
-  private cause?: string;
   private cancelKill?: CancelTimer;
 
   constructor(private readonly launch: WorkerLaunch) {
-    const { env, label, log } = launch;
+    const { label, log } = launch;
+    const { env, pinnedPort } = launch.plan();
+    this.pinnedPort = pinnedPort;
     const script = join(launch.packageRoot(), "dist/workers/main.js");
     this.groups = new WorkerGroups(launch.record);
     this.output = new ChildOutput((line) => log.debug(line));
@@ -103,10 +106,6 @@ export class WorkerProcess implements Child {
     this.start().catch((error) => this.kill(`could not start: ${messageOf(error)}`));
   }
 
-  get pinnedPort(): number | undefined {
-    return this.launch.pinnedPort;
-  }
-
   async call(request: WorkerRequest, channel: CallChannel): Promise<Reply> {
     // The call could overtake the IPC channel, and name a server that the worker has yet to hear of.
     if (this.configuring) await channel.cancellation.race(this.configuring);
@@ -114,18 +113,22 @@ export class WorkerProcess implements Child {
     return this.client.call(request, channel);
   }
 
-  configure(): Promise<void> {
-    if (!this.hasSettings) return Promise.resolve();
-    const configuring = this.ipc.ask({ type: "configure", settings: this.launch.settings() }, "configured").then(() => {
+  async configure(): Promise<void> {
+    if (!this.hasSettings) return;
+    const { settings, env, pinnedPort: port } = this.launch.plan();
+    const configuring = this.ipc.ask({ type: "configure", settings, env }, "configured").then(() => {
       if (this.configuring === configuring) this.configuring = undefined;
     });
     this.configuring = configuring;
-    return configuring;
+    this.pinnedPort = port;
+    await configuring;
+    if (port !== undefined && this.client && port !== this.port && (await this.launch.clearPort(port)))
+      await this.ipc.ask({ type: "move-port", port }, "listening");
   }
 
   /** Resolves when the worker's listener is closed. Its running calls carry on. */
   async vacatePort(): Promise<void> {
-    if (await settlesWithin(VACATE_MS, this.ipc.ask({ type: "vacate-port" }, "listening"))) return;
+    if (await settlesWithin(VACATE_MS, this.ipc.ask({ type: "move-port", port: 0 }, "listening"))) return;
     this.kill("was killed, since it did not give up its port");
     await this.exited;
   }
@@ -158,7 +161,8 @@ export class WorkerProcess implements Child {
   }
 
   private async start(): Promise<void> {
-    const { pinnedPort, clearPort, stateDir, settings } = this.launch;
+    const { pinnedPort } = this;
+    const { clearPort, stateDir, plan } = this.launch;
     if (pinnedPort !== undefined && !(await clearPort(pinnedPort))) throw new Error(portTaken(pinnedPort));
     this.hasSettings = true;
     const listening = this.ipc.ask(
@@ -168,7 +172,7 @@ export class WorkerProcess implements Child {
         secret: this.secret,
         port: pinnedPort ?? 0,
         stateDir,
-        settings: settings(),
+        settings: plan().settings,
       },
       "listening",
     );

@@ -57,9 +57,7 @@ export class WorkerSlot {
           ...host,
           log,
           label: this.label,
-          env: this.plan.env,
-          pinnedPort: this.plan.pinnedPort,
-          settings: () => this.plan.settings,
+          plan: () => this.plan,
           onEvent: (event, worker) => host.onEvent(this, event, worker),
           onServersChanged: (worker) => {
             if (this.supervisor.isInService(worker)) this.failedServers.update(worker.servers, worker.pid);
@@ -67,7 +65,7 @@ export class WorkerSlot {
         }),
       timeouts: () => this.plan.timeouts,
       isWanted: () => (this.plan.eager || this.leases.subscription > 0) && !this.plan.problem && !host.isDraining(),
-      // Hosted servers have their own idle timeouts, and stopping their worker would also end their cooldowns.
+      // Hosted servers have their own lifetimes, and stopping their worker would also end their cooldowns.
       isBusy: (worker) => worker.servers.some(({ state }) => state !== "idle"),
       log: (level, message) => log[level](message),
       onChange: () => this.announceIfReady(),
@@ -127,7 +125,8 @@ export class WorkerSlot {
   async applyPlan(plan: WorkerPlan): Promise<void> {
     const { supervisor } = this;
     const isReplaced =
-      needsNewProcess(this.plan, plan) && (supervisor.state === "ready" || supervisor.state === "starting");
+      needsNewProcess(this.plan, plan, this.servers) &&
+      (supervisor.state === "ready" || supervisor.state === "starting");
     this.plan = plan;
     if (plan.problem) {
       supervisor.retire("was stopped, since its repository is disabled");

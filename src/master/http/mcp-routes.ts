@@ -5,7 +5,8 @@ import { RpcFailure, refusal } from "../../protocol/errors.js";
 import { tidyClientBody } from "../../protocol/leniency.js";
 import { fieldsOf, isRequest, type Message } from "../../protocol/messages.js";
 import type { Access, AccessPolicy } from "../context/access.js";
-import type { AgentPresence } from "../mcp/agent-presence.js";
+import { agentKeyOf } from "../context/request-context.js";
+import type { AgentPresence } from "../fleet/agent-presence.js";
 import type { ErrorReplies } from "../mcp/error-replies.js";
 import type { ClientClaims, Inbound } from "../mcp/handler.js";
 import { claimsOfInitialize, type LegacyHandler } from "../mcp/legacy-handler.js";
@@ -67,25 +68,33 @@ async function serve(request: McpRequest, access: Access, responder: Responder, 
   const { method, headers, body } = request;
   const { modern, legacy, presence } = parts;
   const agentId = readAgentId(access, headers);
-  const inbound = (client: ClientClaims): Inbound => {
-    const messages = (Array.isArray(body) ? body : [body]) as Message[];
+  const messages = (Array.isArray(body) ? body : [body]) as Message[];
+  const handle = async (client: ClientClaims, handler: (inbound: Inbound) => void | Promise<void>) => {
     const context = readContext(access, agentId, headers, client, request.reservation.bytes / messages.length);
-    if (method === "GET" || (method === "POST" && messages.some(isRequest))) presence.requestArrived(context.agent.id);
-    return { context, headers, responder };
+    // A notification is no sign that its agent is still there, since clients send those as they exit.
+    const isRequested = method === "GET" || (method === "POST" && messages.some(isRequest));
+    const requestEnded = isRequested ? presence.requestArrived(agentKeyOf(context)) : undefined;
+    try {
+      await handler({ context, headers, responder });
+    } finally {
+      requestEnded?.(responder.wasLost);
+    }
   };
   if (method === "POST") {
     const message = body as Message;
-    if (readEra(request) === "modern") return modern.handle(message, inbound(modern.claimsFor(message, agentId)));
+    if (readEra(request) === "modern")
+      return handle(modern.claimsFor(message, agentId), (inbound) => modern.handle(message, inbound));
     if (message.method === "initialize" && isRequest(message))
-      return legacy.initialize(message, inbound(claimsOfInitialize(message)));
+      return handle(claimsOfInitialize(message), (inbound) => legacy.initialize(message, inbound));
   } else if (headers["mcp-session-id"] === undefined) {
     return serveWithoutSession(method, agentId, responder, presence);
   }
   const session = legacy.sessions.find(access.profile, headers);
-  const inSession = inbound(session.claimsFor((body as Message | undefined)?.params, responder));
-  if (method === "GET") return legacy.get(session, inSession);
-  if (method === "DELETE") return legacy.delete(session, inSession);
-  return legacy.post(body as Message | Message[], session, inSession);
+  return handle(session.claimsFor((body as Message | undefined)?.params, responder), (inbound) => {
+    if (method === "GET") return legacy.get(session, inbound);
+    if (method === "DELETE") return legacy.delete(session, inbound);
+    return legacy.post(body as Message | Message[], session, inbound);
+  });
 }
 
 /** An agent that has no session says that it has ended with a DELETE that carries its Repomux-Session. */
@@ -99,6 +108,6 @@ function serveWithoutSession(
     responder.setHeader("allow", "POST");
     throw refusal(405, `${method} needs an Mcp-Session-Id header. This endpoint speaks Streamable HTTP, not HTTP+SSE.`);
   }
-  presence.endNow(agentId);
+  presence.emit("ended", agentId);
   responder.end(200);
 }

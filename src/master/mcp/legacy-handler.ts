@@ -10,7 +10,7 @@ import {
   type Reply,
   type RpcRequest,
 } from "../../protocol/messages.js";
-import { UNKNOWN_DIRECTORY } from "../context/request-context.js";
+import { agentKeyOf, UNKNOWN_DIRECTORY } from "../context/request-context.js";
 import { CancelledByClient } from "../routing/call-tracker.js";
 import {
   CAPABILITIES,
@@ -103,7 +103,7 @@ export class LegacyHandler {
 
   delete(session: Session, { responder, context }: Inbound): void {
     session.end();
-    this.services.presence.end(context.agent.id);
+    this.services.presence.sessionEnded(agentKeyOf(context));
     responder.end(200);
   }
 
@@ -116,7 +116,8 @@ export class LegacyHandler {
     for (const session of this.sessions.all) session.endStreams();
   }
 
-  private openStream(session: Session, { responder, context: { access, agent } }: Inbound): void {
+  private openStream(session: Session, { responder, context }: Inbound): void {
+    const { access } = context;
     const { listChanges, presence } = this.services;
     responder.prelude = () => `retry: ${RETRY_MS}\n\n`;
     responder.logLevel = () => (session.streams.at(-1) === responder ? session.logLevel : undefined);
@@ -125,7 +126,7 @@ export class LegacyHandler {
     const onListChange = (kind: ListKind) =>
       session.streams.at(-1) === responder && responder.notify(listChanged(kind));
     const stopWatching = listChanges.watch({ access, onListChange });
-    const streamClosed = presence.streamOpened(agent.id);
+    const streamClosed = presence.streamOpened(agentKeyOf(context));
     session.addStream(responder, () => {
       stopWatching();
       streamClosed();

@@ -20,7 +20,7 @@ import { merge } from "../../util/merge.js";
 import { settlesWithin } from "../../util/waiting.js";
 import { LIST_WAIT_MS } from "../catalog/discovery.js";
 import type { Access } from "../context/access.js";
-import { RootsRequired } from "../context/request-context.js";
+import { agentKeyOf, RootsRequired } from "../context/request-context.js";
 import { CancelledByClient } from "../routing/call-tracker.js";
 import {
   CAPABILITIES,
@@ -161,7 +161,7 @@ export class ModernHandler {
     );
     const complete = () => responder.finish(responseBody(id, { result: modernResult("", { _meta: tag }, false) }));
     this.listens.add(complete);
-    const streamClosed = presence.streamOpened(context.agent.id);
+    const streamClosed = presence.streamOpened(agentKeyOf(context));
     responder.onLost(() => {
       this.listens.delete(complete);
       streamClosed();

@@ -90,6 +90,14 @@ export class CheckoutRouter {
     return this.theOnly(offering.length > 0 ? offering : located, context, argumentName);
   }
 
+  /** A folder that stands for where an agent works, whether or not it is served. Nothing may be run there. */
+  async homeOf({ directory, access }: RequestContext): Promise<string | undefined> {
+    const paths = await pathsOf(directory);
+    const [located] = await this.locator.locateAll(paths, access).catch(() => []);
+    const pinned = access.endpoint.kind === "pinned" ? this.fleet.repos.get(access.endpoint.repo) : undefined;
+    return located?.target.checkout ?? paths[0] ?? pinned?.plan.checkout?.root;
+  }
+
   /** The repository's own checkout, wherever the agent works. */
   async configuredCheckoutOf(repo: string | undefined): Promise<Target | undefined> {
     const slot = this.fleet.repos.get(repo ?? "");

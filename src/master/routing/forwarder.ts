@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { BUILTIN_DEADLINE_MS } from "../../builtins/limits.js";
 import { builtinDeadlineMs } from "../../builtins/time-limit.js";
 import type { SettingsStore } from "../../config/settings-store.js";
@@ -6,21 +5,22 @@ import { GatewayError, nothingWasRun, outcomeUnknown } from "../../protocol/erro
 import { MAX_RUNNING_CALLS } from "../../protocol/limits.js";
 import { asksForInput, asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
 import type { WorkerRequest } from "../../protocol/worker-link.js";
-import { Cancellation } from "../../util/cancellation.js";
 import { awakeClock } from "../../util/clock.js";
-import { Failure } from "../../util/failure.js";
 import type { OfferStore } from "../catalog/offer-store.js";
 import { withinProfile } from "../context/access.js";
+import { agentKeyOf } from "../context/request-context.js";
 import type { AgentInstances } from "../fleet/agent-instances.js";
+import type { AgentStates } from "../fleet/agent-states.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { assertServerEnabled, keyOfTarget, type Target } from "../fleet/target.js";
+import { assertServerEnabled, isOwned, keyOfTarget, type ServerTarget, type Target } from "../fleet/target.js";
 import type { WorkerLease } from "../fleet/worker-lease.js";
-import { type Answers, type Call, type CallResult, resultOf } from "./call.js";
+import { type Call, type CallResult, resultOf } from "./call.js";
 import { CallQueues, queueLabel } from "./call-queues.js";
 import type { CallTracker } from "./call-tracker.js";
 import type { OpenQuestions } from "./open-questions.js";
 import { Origins } from "./origins.js";
 import { PageVisits } from "./page-visits.js";
+import { sendAndAnswerQuestions } from "./question-rounds.js";
 
 /** A call that has been routed. */
 export interface Delivery {
@@ -34,8 +34,7 @@ export interface Delivery {
   purpose?: "call" | "search";
 }
 
-/** A server that only says "come back later" must not be asked in a tight loop. */
-const PAUSE_WITHOUT_ANSWERS_MS = 250;
+const SERVER_FAILURES = ["server_start_failed", "server_cooling_down", "server_failed"];
 
 /** Carries a routed call to its worker, within the limits and its time, through any rounds of questions. */
 export class Forwarder {
@@ -49,6 +48,7 @@ export class Forwarder {
     private readonly offers: OfferStore,
     private readonly questions: OpenQuestions,
     private readonly agentInstances: AgentInstances,
+    private readonly states: AgentStates,
     private readonly tracker: CallTracker,
   ) {
     this.pageVisits = new PageVisits(fleet);
@@ -64,12 +64,32 @@ export class Forwarder {
     const client = call.context.agent.clientName;
     const forwarded = { name: name ?? call.method, client, target, startedAt: performance.now() };
     this.tracker.forwarded.add(forwarded);
-    const result = await resultOf(route, call.channel.cancellation.race(this.sendWithinLimits(call, delivery)));
+    const result = await resultOf(route, call.channel.cancellation.race(this.sendOnOwnState(call, delivery)));
     this.tracker.forwarded.delete(forwarded);
     return result;
   }
 
-  private async sendWithinLimits(call: Call, delivery: Delivery): Promise<Reply> {
+  private async sendOnOwnState(call: Call, delivery: Delivery): Promise<Reply> {
+    const { target } = delivery;
+    if (!target.server) return this.sendWithinLimits(call, delivery);
+    const guarded = {
+      agentKey: agentKeyOf(call.context),
+      method: call.method,
+      cancellation: call.channel.cancellation,
+    };
+    try {
+      return await this.states.guard(guarded, target as ServerTarget, (run) =>
+        this.sendWithinLimits(call, delivery, run),
+      );
+    } catch (error) {
+      if (!(error instanceof GatewayError) || !SERVER_FAILURES.includes(error.tag.code) || !isOwned(target))
+        throw error;
+      const advice = this.agentInstances.adviceAfterFailure(target);
+      throw advice ? new GatewayError(error.tag, `${error.message}\n${advice}`) : error;
+    }
+  }
+
+  private async sendWithinLimits(call: Call, delivery: Delivery, expectedRun?: string): Promise<Reply> {
     const { target, params, purpose = "call" } = delivery;
     const { slot, server } = target;
     const { cancellation } = call.channel;
@@ -94,14 +114,12 @@ export class Forwarder {
       lease = (call.question && this.questions.resume(call.question, subject())) ?? slot.lease(purpose);
       await place.limiter.enter(cancellation);
       isQueued = false;
-      if (target.owner) await cancellation.race(this.agentInstances.admit(target, lease));
-      const request = this.workerRequest(call, delivery, remainingMs);
+      const roomMade = isOwned(target) && this.agentInstances.admit(target, lease);
+      if (roomMade) await cancellation.race(roomMade);
+      const request = this.workerRequest(call, delivery, remainingMs, expectedRun);
       const onReply = (reply: Reply) => this.noteFollowUps(call, target, reply);
-      const reply = await sendAndAnswerQuestions(call, lease, request, delivery, onReply);
-      if (!asksForInput(reply)) {
-        if (call.method === "tools/call" && reply.result) this.agentInstances.markUsed(target);
-        return reply;
-      }
+      const reply = await sendAndAnswerQuestions(call, lease, request, delivery.isRepeatable ?? false, onReply);
+      if (!asksForInput(reply)) return reply;
       isLeaseHandedOver = true;
       const { directory } = call.context;
       const directories = directory.source === "client" ? directory.paths : undefined;
@@ -127,7 +145,12 @@ export class Forwarder {
     return Math.min(this.settings.current.timeouts.call * 1000, deadlineMs);
   }
 
-  private workerRequest(call: Call, { target, params }: Delivery, timeoutMs: number): WorkerRequest {
+  private workerRequest(
+    call: Call,
+    { target, params }: Delivery,
+    timeoutMs: number,
+    expectedRun?: string,
+  ): WorkerRequest {
     const { slot, server, checkout, owner, isInferred } = target;
     const { method, question, context } = call;
     if (!server) {
@@ -143,50 +166,9 @@ export class Forwarder {
       agent: context.agent.id,
       callerEra: context.era,
       owner,
-      wasInstanceUsed: owner && this.agentInstances.wasUsed(target),
+      expectedRun,
       fallbackGitCommonDir: isInferred ? slot.plan.checkout?.commonDir : undefined,
     };
-  }
-}
-
-/**
- * The loop's one job is to run the rounds of questions for an older client, which would take `input_required` for
- * an empty success. A 2026 client runs them itself, so it gets the first question as the result.
- */
-async function sendAndAnswerQuestions(
-  { channel }: Call,
-  lease: WorkerLease,
-  request: WorkerRequest,
-  { params, isRepeatable = false }: Delivery,
-  onReply: (reply: Reply) => void,
-): Promise<Reply> {
-  let reply = await lease.send(request, channel, isRepeatable);
-  onReply(reply);
-  while (asksForInput(reply) && channel.ask) {
-    const { inputRequests, requestState } = reply.result;
-    const asking = channel.ask(fieldsOf(inputRequests));
-    const { responses, refusals } = await answersUnlessCallEnds(asking, lease, channel.cancellation);
-    const withAnswers = { ...request, params: { ...params, inputResponses: responses, requestState }, refusals };
-    reply = await lease.send(withAnswers, channel, isRepeatable);
-    onReply(reply);
-  }
-  return reply;
-}
-
-/** The client's answers, or none if the call ends first: its server gave up on them or died, or its worker did. */
-async function answersUnlessCallEnds(
-  asking: Promise<Answers>,
-  lease: WorkerLease,
-  cancellation: Cancellation,
-): Promise<Answers> {
-  const watch = new Cancellation();
-  const lapsed = lease.whenQuestionLapses(watch).then(() => ({ responses: {}, refusals: {} }));
-  try {
-    const answers = await cancellation.race(Promise.race([asking, lapsed]));
-    if (Object.keys(answers.responses).length === 0) await cancellation.race(sleep(PAUSE_WITHOUT_ANSWERS_MS));
-    return answers;
-  } finally {
-    watch.cancel(new Failure("No longer needed."));
   }
 }
 

@@ -124,22 +124,26 @@ export class NamedCalls {
     if (sharedProvider?.server)
       return {
         item: sharedProvider,
-        target: servers.instanceFor(sharedProvider.server, undefined, context),
+        target: await servers.instanceFor(sharedProvider.server, undefined, context),
         args: given,
       };
     const { value, args } = takeRouteArgument(given, routeArgument);
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
-    const inRepository = (inCheckout: Target): Provider => {
+    const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
       const item = providers.get(repo);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
-      return { item, target: item.server ? servers.instanceFor(item.server, inCheckout, context) : inCheckout, args };
+      return {
+        item,
+        target: item.server ? await servers.instanceFor(item.server, inCheckout, context) : inCheckout,
+        args,
+      };
     };
     if (!providerWithoutRepo?.server) return inRepository(await router.route(context, argument, providers));
     const { server } = providerWithoutRepo;
     const inCheckout = await servers.optionalCheckout(server, context, argument, providers);
     if (inCheckout) return inRepository(inCheckout);
-    return { item: providerWithoutRepo, target: servers.instanceFor(server, undefined, context), args };
+    return { item: providerWithoutRepo, target: await servers.instanceFor(server, undefined, context), args };
   }
 
   private whyNotOffered(kind: Kind, { name, providers }: Entry, repo: string, access: Access): string {

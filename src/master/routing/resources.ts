@@ -12,7 +12,7 @@ import { LIST_WAIT_MS } from "../catalog/discovery.js";
 import { ignoreUnlessRootsRequired, type RequestContext } from "../context/request-context.js";
 import type { AgentInstances } from "../fleet/agent-instances.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { keyOfTarget, type ServerTarget, type Target } from "../fleet/target.js";
+import { keyOfTarget, type ServerTarget, serverTarget, type Target } from "../fleet/target.js";
 import { AppRouter } from "./app-router.js";
 import { type Call, type CallResult, NO_COMPLETIONS } from "./call.js";
 import type { CheckoutRouter } from "./checkout-router.js";
@@ -165,10 +165,8 @@ export class Resources extends EventEmitter<{ lateChange: [source: ServerTarget]
       ? { slot: beside.slot, checkout: beside.checkout }
       : await this.router.byContext(context).catch(ignoreUnlessRootsRequired);
     const repo = inCheckout?.slot.repo;
-    return catalog
-      .serversSeenFrom(repo, context.access)
-      .filter((server) => hasResources(repo, server))
-      .map((server) => this.servers.instanceFor(server, inCheckout, context));
+    const servers = catalog.serversSeenFrom(repo, context.access).filter((server) => hasResources(repo, server));
+    return Promise.all(servers.map((server) => this.servers.instanceFor(server, inCheckout, context)));
   }
 
   private indexOf(source: ServerTarget): ResourceIndex | undefined {
@@ -193,7 +191,11 @@ export class Resources extends EventEmitter<{ lateChange: [source: ServerTarget]
   private async fetchIndex(source: ServerTarget, key: string): Promise<boolean> {
     const era = this.catalog.offers.known(source.server)?.era;
     const request = { method: InternalMethod.listResources, params: {}, era };
-    const reply = await this.agentInstances.sendInBackground(source, request).catch(() => undefined);
+    // Clients list as they start, which must not cost a lasting instance for each.
+    const listed = this.agentInstances.has(source)
+      ? source
+      : serverTarget(this.fleet, source.server, { slot: source.slot, checkout: source.checkout });
+    const reply = await this.agentInstances.sendInBackground(listed, request).catch(() => undefined);
     if (!reply?.result) return false;
     // A list that the server failed to give is missing, and the earlier one stands.
     const { resources, resourceTemplates } = { ...this.indexes.get(key), ...(reply.result as Partial<ResourceIndex>) };

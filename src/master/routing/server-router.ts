@@ -1,10 +1,11 @@
 import type { ServerSettings } from "../../config/servers.js";
-import { GatewayError } from "../../protocol/errors.js";
-import type { InstanceOwner, ServerSpec } from "../../protocol/worker-link.js";
+import { GatewayError, rejectedCall } from "../../protocol/errors.js";
+import { isPerAgent, type ServerSpec } from "../../protocol/worker-link.js";
+import { merge } from "../../util/merge.js";
+import type { OfferStore } from "../catalog/offer-store.js";
 import type { RepoSet } from "../catalog/providers.js";
-import { withinProfile } from "../context/access.js";
-import type { RequestContext } from "../context/request-context.js";
-import type { AgentInstances } from "../fleet/agent-instances.js";
+import { agentKeyOf, pathsOf, type RequestContext } from "../context/request-context.js";
+import type { AgentStates } from "../fleet/agent-states.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { type ServerTarget, serverTarget, type Target } from "../fleet/target.js";
 import { pathExists } from "./checkout-locator.js";
@@ -15,14 +16,22 @@ export class ServerRouter {
   constructor(
     private readonly fleet: Fleet,
     private readonly checkouts: CheckoutRouter,
-    private readonly agentInstances: AgentInstances,
+    private readonly offers: OfferStore,
+    private readonly states: AgentStates,
   ) {}
 
-  instanceFor(server: ServerSpec, inCheckout: Target | undefined, context: RequestContext): ServerTarget {
+  async instanceFor(
+    server: ServerSpec,
+    inCheckout: Target | undefined,
+    context: RequestContext,
+  ): Promise<ServerTarget> {
     const target = serverTarget(this.fleet, server, inCheckout);
-    return server.scope === "session"
-      ? { ...target, owner: ownerFor(context), profile: context.access.profile }
-      : target;
+    if (!isPerAgent(server) || (server.scope === "agent" && this.offers.known(server)?.isStateless)) return target;
+    const { agent, access } = context;
+    const owner = { key: agentKeyOf(context), clientName: agent.clientName, isIdentified: agent.id !== undefined };
+    // A remote server needs no checkout, but that is all that tells one client's windows apart.
+    const checkout = server.isGlobal && !owner.isIdentified ? await this.checkouts.homeOf(context) : target.checkout;
+    return merge(target, { checkout, owner, profile: access.profile });
   }
 
   /** For a `session` server that needs no checkout: the agent's checkout, or undefined if it has none. */
@@ -38,32 +47,33 @@ export class ServerRouter {
       if (await checkouts.isUnservedPath(context, argument.value)) return undefined;
       return checkouts.route(context, argument, providers);
     }
-    const inDirectory = await checkouts.byDirectory(context, providers, argument.name).catch(ignoreUnusableDirectory);
-    return inDirectory ?? this.lastUsedCheckout(server, context);
+    try {
+      const inDirectory = await checkouts.byDirectory(context, providers, argument.name);
+      if (inDirectory || (await pathsOf(context.directory)).length > 0) return inDirectory;
+    } catch (error) {
+      const code = error instanceof GatewayError ? error.tag.code : undefined;
+      // An agent whose worktree was removed is outside every repository now.
+      if (code === "unknown_repo") return undefined;
+      if (code !== "repo_required") throw error;
+    }
+    return this.checkoutOfOwnInstance(server, context, argument.name);
   }
 
   /** An agent that names its checkout in some calls and not in others must still get the same browser. */
-  private async lastUsedCheckout(server: ServerSettings, context: RequestContext): Promise<Target | undefined> {
-    const { agent, access } = context;
-    const latest = agent.id === undefined ? undefined : this.agentInstances.latestOf(ownerFor(context), server.name);
-    if (!latest?.checkout || !this.checkouts.reachableSlots(access).includes(latest.slot)) return undefined;
-    if (await pathExists(latest.checkout)) return { slot: latest.slot, checkout: latest.checkout };
-    void this.agentInstances.stop(latest, "was stopped, since its checkout was removed");
-    return undefined;
+  private async checkoutOfOwnInstance(
+    server: ServerSettings,
+    { agent, access }: RequestContext,
+    argumentName: string,
+  ): Promise<Target | undefined> {
+    const reachable = this.checkouts.reachableSlots(access);
+    const places: Target[] = [];
+    for (const { slot, checkout } of this.states.placesOf(agent.id ?? "", server.name))
+      if (checkout && reachable.includes(slot) && (await pathExists(checkout))) places.push({ slot, checkout });
+    if (places.length < 2) return places[0];
+    const paths = places.map(({ checkout }) => `\n${checkout}`).join("");
+    throw rejectedCall(
+      "repo_required",
+      `You have an instance of "${server.name}" in several checkouts. Pass "${argumentName}" as one of these paths.${paths}`,
+    );
   }
-}
-
-/** Calls that show no identity share an instance with the others of their client. */
-function ownerFor({ agent: { id, clientName }, access }: RequestContext): InstanceOwner {
-  return {
-    key: id ?? withinProfile(access.profile, `client:${clientName}`),
-    clientName,
-    isIdentified: id !== undefined,
-  };
-}
-
-/** An agent that has several checkouts open, or whose worktree was removed, has no checkout to go by. */
-function ignoreUnusableDirectory(error: unknown): undefined {
-  if (error instanceof GatewayError && ["repo_required", "unknown_repo"].includes(error.tag.code)) return undefined;
-  throw error;
 }

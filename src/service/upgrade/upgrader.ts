@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
+import { shownAgentId } from "../../master/context/request-context.js";
 import type { Gateway } from "../../master/gateway.js";
 import { fieldsOf, parseJson } from "../../protocol/messages.js";
 import { ChildOutput } from "../../supervision/child-output.js";
@@ -46,8 +47,11 @@ export class Upgrader {
     const onDisk = readFingerprint();
     if (isDeepStrictEqual(onDisk, this.running)) return undefined;
     if (this.waitsForAgents(onDisk)) {
-      const servers = this.gateway.agentInstances.serversWithState.map((name) => `"${name}"`).join(", ");
-      return `repomux or Node was upgraded. The service restarts once no agent has state in ${servers}, or on "repomux service restart".`;
+      const holders = this.gateway.agentInstances.withState.map(({ owner, server, checkout }) => {
+        const agent = owner.isIdentified ? `${owner.clientName} ${shownAgentId(owner.key)}` : owner.clientName;
+        return `${agent} in "${server.name}"${checkout ? ` (${checkout})` : ""}`;
+      });
+      return `repomux or Node was upgraded. The service restarts on "repomux service restart", or once no agent has state to lose. It waits for ${holders.join(", ")}.`;
     }
     const problem = this.lastCheckOf(onDisk)?.problem;
     return problem ?? "repomux or Node was upgraded. The service checks it, and restarts at a quiet moment.";
@@ -89,10 +93,10 @@ export class Upgrader {
     await this.restart.whenQuiet("an upgrade", () => isOnDisk(fingerprint) && !this.waitsForAgents(fingerprint));
   }
 
-  /** Whether these files have passed their check, but a restart would end a `session` server that an agent uses. */
+  /** Whether these files have passed their check, but a restart would cost an agent its state. */
   private waitsForAgents(fingerprint: Fingerprint): boolean {
     const check = this.lastCheckOf(fingerprint);
-    return check !== undefined && !check.problem && this.gateway.agentInstances.serversWithState.length > 0;
+    return check !== undefined && !check.problem && this.gateway.agentInstances.withState.length > 0;
   }
 
   /** Checks one at a time. A failed check is repeated, less and less often: a slow download changes no file of ours. */

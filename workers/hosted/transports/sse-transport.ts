@@ -9,6 +9,7 @@ import type { Transport, TransportEvents } from "./transport.js";
 
 /** A remote server on the older HTTP+SSE transport, whose session lasts as long as its one stream. */
 export class SseTransport implements Transport {
+  readonly hasSession = true;
   private readonly ended = deferred<string>();
   readonly closed = this.ended.promise;
   private readonly transport: SSEClientTransport;

@@ -7,7 +7,7 @@ import type { DamagedMessage } from "./damaged-message.js";
 /** Carries JSON-RPC messages to one hosted server and back, unchanged. */
 export interface Transport {
   readonly pid?: number;
-  /** Whether an older remote server gave out a session id. */
+  /** Whether an older remote server keeps a session for this connection. */
   readonly hasSession?: boolean;
   /** Resolves once nothing of the server is left, with the cause in the form "it <cause>". */
   readonly closed: Promise<string>;

@@ -1,0 +1,16 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { asksForInput, type Reply } from "../../src/protocol/messages.js";
+import type { WorkerRequest } from "../../src/protocol/worker-link.js";
+
+/** A subagent in a worktree of its own shares its parent's connection, and must be able to see where its call ran. */
+export function withCheckoutNote(request: WorkerRequest, reply: Reply): Reply {
+  const { method, checkout, fallbackGitCommonDir: commonDir } = request;
+  if (!commonDir || method !== "tools/call" || !reply.result || asksForInput(reply)) return reply;
+  // Git removes the "worktrees" folder with the last linked worktree.
+  if (!existsSync(join(commonDir, "worktrees"))) return reply;
+  const others = dirname(commonDir) === checkout ? "one of its linked worktrees" : "another worktree of its repository";
+  const { result, run } = reply as Extract<Reply, { result: object }>;
+  const note = { type: "text", text: `[repomux: this ran in ${checkout}, not in ${others}.]` };
+  return { result: { ...result, content: [...(Array.isArray(result.content) ? result.content : []), note] }, run };
+}

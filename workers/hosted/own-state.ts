@@ -1,0 +1,44 @@
+// A call runs only on the state that its agent expects: its own, in the run of the server that it last had a result from.
+import { LRUCache } from "lru-cache";
+import { nothingWasRun, stateLost } from "../../src/protocol/errors.js";
+import type { Reply } from "../../src/protocol/messages.js";
+import { isPerAgent, type ServerSpec, type WorkerRequest } from "../../src/protocol/worker-link.js";
+import type { Connection } from "./connection.js";
+import { forward } from "./forward.js";
+import type { HostedCall } from "./hosted-call.js";
+
+const MAX_ENDED_RUNS = 1024;
+
+/** By run. A cause is a promise while the run is still ending. */
+const endCauses = new LRUCache<string, Promise<string>>({ max: MAX_ENDED_RUNS });
+
+export function noteEnding({ run, exited }: Connection): void {
+  endCauses.set(run, exited);
+}
+
+/** `serving` is the run that the call would go to, if there is one. */
+export async function refuseIfStateIsLost(
+  { expectedRun }: WorkerRequest,
+  serverName: string,
+  serving: Connection | undefined,
+): Promise<void> {
+  if (expectedRun === undefined || (expectedRun === serving?.run && !serving.isEnding)) return;
+  throw stateLost(serverName, (await endCauses.get(expectedRun)) ?? "was replaced");
+}
+
+export async function forwardOnOwnState(
+  spec: ServerSpec,
+  connection: Connection,
+  request: WorkerRequest,
+  call: HostedCall,
+): Promise<Reply> {
+  const session = await connection.sessionFor(request);
+  if (request.expectedRun) await refuseIfStateIsLost(request, spec.name, connection);
+  if (!isPerAgent(spec) || !session.keepsState) return forward(connection, session, request, call);
+  if (!request.owner)
+    throw nothingWasRun("server_starting", `Server "${spec.name}" has begun to keep sessions. Try again for your own.`);
+  const isToolCall = request.method === "tools/call";
+  connection.isUsed ||= isToolCall;
+  const reply = await forward(connection, session, request, call);
+  return isToolCall && reply.result ? { result: reply.result, run: connection.run } : reply;
+}
