@@ -3,7 +3,7 @@ import { ERAS } from "../support/clients.js";
 import { isAlive, until } from "../support/processes.js";
 import { openSession, request } from "../support/raw.js";
 import { sandbox } from "../support/sandbox.js";
-import { probe } from "../support/servers.js";
+import { gate, probe } from "../support/servers.js";
 
 test("an agent whose stream closes for good loses its instance, and one that reconnects keeps it", async () => {
   const gateway = await sandbox().serve({ mcpServers: { own: probe({}, { scope: "session" }) } });
@@ -29,4 +29,21 @@ test("an agent whose stream closes for good loses its instance, and one that rec
   await session.send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 1 } });
   await until(() => !pids.some(isAlive));
   expect(isAlive(returning.pid)).toBe(true);
+});
+
+test("a call outlasts the loss of its agent's stream, and the agent keeps its instance", async () => {
+  const box = sandbox();
+  const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { own: probe() } });
+  const [calling, leaving] = await Promise.all(["a", "b"].map((agent) => gateway.connect("modern", { agent })));
+  const streams = [await calling.listen(), await leaving.listen()];
+  const pidOf = async (agent) => JSON.parse(await agent.text("own__whoami")).pid;
+  const pids = [await pidOf(calling), await pidOf(leaving)];
+  const held = gate(box);
+  const running = calling.text("own__wait", { gate: held.file });
+  await held.reached();
+  for (const stream of streams) await stream.close();
+  await until(() => !isAlive(pids[1]));
+  held.open();
+  await running;
+  expect(await pidOf(calling)).toBe(pids[0]);
 });

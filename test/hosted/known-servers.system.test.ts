@@ -1,4 +1,4 @@
-// The real reference servers, imported as their own pages write them.
+// The real reference servers, pasted into the config as their own pages write them.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
@@ -12,7 +12,6 @@ beforeAll(async () => {
   const api = box.repo("api");
   box.git(api, "worktree", "add", box.path("api-fix"));
   box.write("notes/todo.txt", "milk");
-  box.writeConfig({ repositories: { api } });
   const mcpServers = {
     memory: { command: program("memory"), env: { MEMORY_FILE_PATH: box.path("memory.jsonl") } },
     files: { command: program("filesystem"), args: [box.path("notes")] },
@@ -20,8 +19,7 @@ beforeAll(async () => {
     thinking: { command: program("sequential-thinking") },
   };
   for (const checkout of ["api", "api-fix"]) box.write(`${checkout}/docs/guide.md`, "");
-  await box.cli(["import", box.write(".cursor/mcp.json", JSON.stringify({ mcpServers }))]);
-  const gateway = await box.serve();
+  const gateway = await box.serve({ repositories: { api }, mcpServers });
   const answers = { roots: () => ({ roots: [{ uri: `file://${api}` }] }) };
   agents = await Promise.all(
     ["api", "api-fix"].map((cwd) => gateway.connect("legacy", { cwd: box.path(cwd), answers })),

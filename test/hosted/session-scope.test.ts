@@ -3,14 +3,16 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { ERAS, textOf } from "../support/clients.js";
 import { isAlive, until } from "../support/processes.js";
 import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
-import { gate, probe } from "../support/servers.js";
+import { probe } from "../support/servers.js";
+import { refusalOf } from "./support.js";
 
-const STATE_IS_GONE = "its earlier state is gone";
-
+/** Repeats the call once if it is refused for lost state. */
 async function whoami(client, server = "own", args = {}) {
-  const result = await client.call(`${server}__whoami`, args);
+  const first = await client.call(`${server}__whoami`, args);
+  const isToldOfLoss = first._meta?.["repomux/error"]?.code === "state_lost";
+  const result = isToldOfLoss ? await client.call(`${server}__whoami`, args) : first;
   if (result.isError) throw new Error(textOf(result));
-  return { ...JSON.parse(result.content[0].text), isToldOfLoss: textOf(result).includes(STATE_IS_GONE) };
+  return { ...JSON.parse(result.content[0].text), isToldOfLoss };
 }
 
 describe("a session server", () => {
@@ -47,7 +49,7 @@ describe("a session server", () => {
     const { pid, args } = await whoami(agent, "own", { repo: box.home });
     expect(args).toEqual({});
     expect((await whoami(agent)).pid).toBe(pid);
-    expect(await agent.error("rooted__whoami")).toContain("Say which repository");
+    expect(await agent.error("rooted__whoami")).toContain('"repo"');
     expect((await whoami(agent, "rooted", { repo: "web" })).env.WHERE).toBe(web);
   });
 
@@ -57,13 +59,20 @@ describe("a session server", () => {
     expect(await whoami(agent)).toMatchObject({ pid, cwd: web });
   });
 
-  test("is shared by a client's calls that show no identity, and status says so", async () => {
-    const [one, other] = [await gateway.connect("modern", { cwd: web }), await gateway.connect("modern", { cwd: web })];
-    const { pid } = await whoami(one);
-    expect((await whoami(other)).pid).toBe(pid);
-    const { servers } = await gateway.repo("web");
-    expect(servers.find((server) => server.pid === pid).agent).toEqual({ id: null, client: "test-modern" });
-    expect((await box.cli(["status"])).stdout).toContain('calls from "test-modern" show no identity');
+  test("asks an agent with an instance in several checkouts which it means", async () => {
+    const agent = await gateway.connect("legacy");
+    for (const repo of [api, web]) await whoami(agent, "own", { repo });
+    expect(await agent.error("own__whoami")).toContain(`one of these paths.\n${api}\n${web}`);
+  });
+
+  test("refuses a caller that shows no identity, except for repomux call", async () => {
+    const anonymous = await gateway.connect("modern", { cwd: web });
+    expect(await refusalOf(anonymous.call("own__whoami"))).toMatchObject({
+      code: "no_identity",
+      ran: "no",
+      text: expect.stringContaining("repomux connect"),
+    });
+    expect((await box.cli(["call", "own__whoami"], { cwd: web })).code).toBe(0);
   });
 
   test("stops when its agent says that it has ended", async () => {
@@ -90,26 +99,11 @@ describe("a session server", () => {
     const agent = await gateway.connect("legacy", { cwd });
     const { pid } = await whoami(agent);
     box.git(api, "worktree", "remove", cwd);
-    expect(await whoami(agent)).toMatchObject({ cwd: box.path(".config/repomux"), isToldOfLoss: true });
+    expect(await whoami(agent)).toMatchObject({
+      cwd: box.path(".local/share/repomux/servers/own"),
+      isToldOfLoss: true,
+    });
     await until(() => !isAlive(pid));
-  });
-
-  test("keeps to maxInstances across repositories: the longest idle goes, and a busy one never", async () => {
-    const [a, b, c] = await Promise.all([api, web, box.home].map((cwd) => gateway.connect("legacy", { cwd })));
-    const pidOfA = (await whoami(a, "few")).pid;
-    const pidOfB = (await whoami(b, "few")).pid;
-    await whoami(a, "few");
-    await whoami(c, "few");
-    expect([isAlive(pidOfA), isAlive(pidOfB)]).toEqual([true, false]);
-
-    const held = gate(box);
-    const calls = [a, c].map((agent) => agent.text("few__wait", { gate: held.file }));
-    await held.reached(2);
-    expect(await b.error("few__whoami")).toMatch(/all 2 are busy.*"maxInstances".*Nothing was run/);
-    held.open();
-    await Promise.all(calls);
-    expect((await whoami(b, "few")).isToldOfLoss).toBe(true);
-    expect((await whoami(b, "few")).isToldOfLoss).toBe(false);
   });
 
   // Claude Code lists resources as it starts, before it can be asked for its roots.
@@ -130,28 +124,6 @@ describe("a session server", () => {
   });
 });
 
-test("an agent is told once of its lost state after a crash, an idle stop and a restart of the gateway", async () => {
-  const box = sandbox();
-  const mcpServers = {
-    own: probe({}, { scope: "session" }),
-    brief: probe({}, { scope: "session", timeouts: { idle: 0.2 } }),
-  };
-  const first = await box.serve({ mcpServers });
-  const agent = await first.connect("modern", { agent: "window" });
-  await whoami(agent);
-  await agent.error("own__exit", { code: 1, stderr: "" });
-  expect([(await whoami(agent)).isToldOfLoss, (await whoami(agent)).isToldOfLoss]).toEqual([true, false]);
-
-  const { pid } = await whoami(agent, "brief");
-  await until(() => !isAlive(pid));
-  expect((await whoami(agent, "brief")).isToldOfLoss).toBe(true);
-
-  await first.stop();
-  const second = await box.serve();
-  expect((await whoami(await second.connect("modern", { agent: "window" }))).isToldOfLoss).toBe(true);
-  expect((await whoami(await second.connect("modern", { agent: "another" }))).isToldOfLoss).toBe(false);
-});
-
 test("an agent is told of its lost state when its next instance runs somewhere else", async () => {
   const box = sandbox();
   const config = { repositories: { api: box.repo("api"), web: box.repo("web") } };
@@ -164,6 +136,7 @@ test("an agent is told of its lost state when its next instance runs somewhere e
   process.kill((await gateway.repo("web")).pid, "SIGKILL");
   await until(async () => !(await gateway.repo("web")).servers.some((server) => server.pid === pid));
   expect(await toldTwice(naming)).toEqual([true, false]);
+  expect((await whoami(naming)).cwd).toBe(config.repositories.web);
 
   const fresh = box.repo("fresh");
   const inClone = await gateway.connect("legacy", { cwd: fresh });

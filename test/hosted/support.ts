@@ -29,3 +29,25 @@ export async function startRemote(box, kind, port) {
   await until(() => remote.output.stdout.includes("listening"));
   return remote;
 }
+
+const DATABASE_SERVER = join(ROOT, "test/fixtures/servers/database.mjs");
+
+/** A config entry for database.mjs. */
+export function database(entry = {}, ...flags) {
+  return { command: process.execPath, args: [DATABASE_SERVER, ...flags], ...entry };
+}
+
+/** Resolves with the origin of database.mjs as a remote server. */
+export async function startRemoteDatabase(box) {
+  const { output } = box.spawn(process.execPath, [DATABASE_SERVER, "--http"]);
+  await until(() => output.stdout.endsWith("\n"));
+  return output.stdout.trim();
+}
+
+/** The tag and the text of a call that must be refused. */
+export async function refusalOf(calling) {
+  const { _meta, content } = await calling;
+  return { ..._meta?.["repomux/error"], text: content[0].text };
+}
+
+export const STATE_LOST = { code: "state_lost", ran: "no" };
