@@ -15,8 +15,8 @@ export async function isMirror(gitDir: string): Promise<boolean> {
   return /^\s*fetch\s*=\s*\+refs\/\*:refs\/\*\s*$/im.test(await readOrEmpty(join(gitDir, "config")));
 }
 
-/** The worktree that stands for a bare repository: the one on its default branch or named after it, else the first. */
-export async function defaultWorktreeOf(gitDir: string): Promise<string | undefined> {
+/** The worktree that stands for a bare repository: the one on its default branch or named after it. */
+export async function defaultWorktreeOf(gitDir: string): Promise<{ root: string; isArbitrary: boolean } | undefined> {
   const names = await readdir(join(gitDir, "worktrees")).catch(() => []);
   const worktrees: { root: string; head: string }[] = [];
   for (const name of names.sort()) {
@@ -28,9 +28,9 @@ export async function defaultWorktreeOf(gitDir: string): Promise<string | undefi
   const namesBranch = !defaultHead.endsWith("/.invalid");
   const chosen =
     worktrees.find(({ head }) => namesBranch && head === defaultHead) ??
-    worktrees.find(({ root }) => [basename(defaultHead), "main", "master"].includes(basename(root))) ??
-    worktrees[0];
-  return chosen?.root;
+    worktrees.find(({ root }) => [basename(defaultHead), "main", "master"].includes(basename(root)));
+  const root = (chosen ?? worktrees[0])?.root;
+  return root === undefined ? undefined : { root, isArbitrary: !chosen && worktrees.length > 1 };
 }
 
 /** Undefined for a worktree whose folder was deleted. */

@@ -1,5 +1,5 @@
 import { access, lstat, realpath, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { codeOf } from "../util/failure.js";
 import { defaultWorktreeOf, isBare } from "./bare.js";
 import { readPointerFile } from "./pointer-file.js";
@@ -15,11 +15,13 @@ export interface Checkout {
   kind: "main" | "linked" | "bare" | "jj";
   /** Set when this worktree was found through the folder of its bare repository, such as one with `.bare` in it. */
   bareRoot?: string;
+  /** That bare repository has several worktrees, and nothing marks this one as its default. */
+  isArbitrary?: boolean;
 }
 
 /** The checkout around a path. It reads git's pointer files, one at a time, and runs no git. */
 export async function nearestCheckout(path: string): Promise<Checkout | undefined> {
-  for (let folder = await nearestRealPath(path); ; folder = dirname(folder)) {
+  for (let folder = await realPathSoFar(path); ; folder = dirname(folder)) {
     const checkout = await checkoutAt(folder);
     if (checkout || folder === dirname(folder)) return checkout;
   }
@@ -48,10 +50,10 @@ export async function checkoutAt(root: string): Promise<Checkout | undefined> {
 }
 
 export async function bareCheckout(bareRoot: string, gitDir: string): Promise<Checkout> {
-  const root = await defaultWorktreeOf(gitDir);
-  return root === undefined
+  const worktree = await defaultWorktreeOf(gitDir);
+  return worktree === undefined
     ? { root: bareRoot, commonDir: gitDir, isListedByRepo: false, kind: "bare" }
-    : { root, commonDir: gitDir, isListedByRepo: true, kind: "linked", bareRoot };
+    : { ...worktree, commonDir: gitDir, isListedByRepo: true, kind: "linked", bareRoot };
 }
 
 async function followDotGit(dotGit: string): Promise<string> {
@@ -71,11 +73,11 @@ export function exists(path: string): Promise<boolean> {
   );
 }
 
-/** Resolves the nearest ancestor that exists, so that the error for a deleted path can name its checkout. */
-async function nearestRealPath(path: string): Promise<string> {
+/** Resolves symlinks as far as the path exists, so that the error for a deleted path can name its checkout. */
+export async function realPathSoFar(path: string): Promise<string> {
   for (let candidate = path; ; candidate = dirname(candidate)) {
     try {
-      return await realpath(candidate);
+      return join(await realpath(candidate), relative(candidate, path));
     } catch (error) {
       if (codeOf(error) !== "ENOENT" || candidate === dirname(candidate)) throw error;
     }

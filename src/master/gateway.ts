@@ -44,6 +44,7 @@ import { CallTracker } from "./routing/call-tracker.js";
 import { CheckoutRouter } from "./routing/checkout-router.js";
 import { Dispatcher } from "./routing/dispatcher.js";
 import { Forwarder } from "./routing/forwarder.js";
+import { KnownWorktrees } from "./routing/known-worktrees.js";
 import { NamedCalls } from "./routing/named-calls.js";
 import { OpenQuestions } from "./routing/open-questions.js";
 import { Resources } from "./routing/resources.js";
@@ -118,7 +119,7 @@ export class Gateway implements ShutdownHooks {
     this.logins = new Logins(stateDir, { settings, fleet, discovery: catalog.discovery, redactor, log });
     this.reloader = new Reloader(settings, fleet, overrides, redactor, log);
 
-    const router = new CheckoutRouter(fleet, policy);
+    const router = new CheckoutRouter(fleet, policy, new KnownWorktrees(stateDir, log));
     const presence = new AgentPresence();
     const states = new AgentStates(stateDir, presence, log);
     const agentInstances = new AgentInstances(fleet, presence, states);

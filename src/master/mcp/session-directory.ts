@@ -1,3 +1,4 @@
+import { type GatewayError, nothingWasRun } from "../../protocol/errors.js";
 import type { Fields, Reply } from "../../protocol/messages.js";
 import { awakeClock } from "../../util/clock.js";
 import { deferred } from "../../util/waiting.js";
@@ -6,11 +7,13 @@ import { directoriesInMeta, directoriesInRoots } from "./reported-directories.js
 import { unansweredQuestions } from "./unanswered-questions.js";
 
 const ROOTS_TIMEOUT_MS = 2000;
+/** A late answer counts for the next call, so the question is repeated only once it has surely been lost. */
+const ASK_AGAIN_MS = 30_000;
 
-/** Where the client of one session works. It is asked at most once, and again after it announces a change. */
+/** Where the client of one session works. It is asked once, and again after it announces a change. */
 export class SessionDirectory {
   private paths?: readonly string[];
-  private asking?: Promise<readonly string[]>;
+  private asking?: { answer: Promise<readonly string[]>; askedAt: number };
 
   constructor(private readonly hasRoots: boolean) {}
 
@@ -29,21 +32,31 @@ export class SessionDirectory {
 
   private async ask(requestRoots: () => Promise<Reply> | undefined): Promise<readonly string[]> {
     if (this.paths) return this.paths;
-    if (this.asking) return this.asking;
-    const answer = requestRoots();
-    if (!answer) return [];
-    const outcome = deferred<readonly string[]>();
-    const settle = (paths: readonly string[]) => {
-      // An answer is out of date if the client has announced a change since it was asked.
-      if (this.asking === outcome.promise) this.paths = paths;
-      unansweredQuestions.delete(outcome);
-      outcome.resolve(paths);
-    };
-    this.asking = outcome.promise;
-    unansweredQuestions.add(outcome);
-    // A silent client is not asked again, but a late answer still counts for its next call.
-    const cancelTimer = awakeClock.after(ROOTS_TIMEOUT_MS, () => settle([]));
-    void answer.then(({ result }) => settle(directoriesInRoots(result))).finally(cancelTimer);
-    return outcome.promise;
+    if (!this.asking || awakeClock.now() - this.asking.askedAt > ASK_AGAIN_MS) {
+      const answer: Promise<readonly string[]> | undefined = requestRoots()?.then(({ result }) => {
+        const paths = directoriesInRoots(result);
+        // An answer is out of date if the client has announced a change since it was asked.
+        if (this.asking?.answer === answer) this.paths = paths;
+        return paths;
+      });
+      if (!answer) return [];
+      this.asking = { answer, askedAt: awakeClock.now() };
+    }
+    const timeout = deferred<never>();
+    const cancelTimer = awakeClock.after(Math.max(0, this.asking.askedAt + ROOTS_TIMEOUT_MS - awakeClock.now()), () =>
+      timeout.reject(rootsUnanswered()),
+    );
+    unansweredQuestions.add(timeout);
+    return Promise.race([this.asking.answer, timeout.promise]).finally(() => {
+      cancelTimer();
+      unansweredQuestions.delete(timeout);
+    });
   }
+}
+
+function rootsUnanswered(): GatewayError {
+  return nothingWasRun(
+    "repo_required",
+    'Say which repository: your client did not tell in time where you work. Pass your working directory, as an absolute path, in "repo".',
+  );
 }

@@ -1,58 +1,52 @@
 import { readdir } from "node:fs/promises";
 import { dirname } from "node:path";
-import { LRUCache } from "lru-cache";
-import { type Checkout, exists, nearestCheckout, topFolderOf } from "../../git/checkout.js";
+import { type Checkout, exists, nearestCheckout, realPathSoFar, topFolderOf } from "../../git/checkout.js";
 import { DiskNotAnswering, guardedRead } from "../../git/guarded-reads.js";
+import { GatewayError } from "../../protocol/errors.js";
+import { isWithin } from "../../util/paths.js";
 import type { Access, AccessPolicy } from "../context/access.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
+import type { KnownWorktrees } from "./known-worktrees.js";
+import { severalNames } from "./routing-errors.js";
 
 /** A path, and the served checkout around it. */
 export interface Located {
   path: string;
   target: Target;
+  /** The path lies in this folder, which was a worktree. `target` is then another checkout of its repository. */
+  removedWorktree?: string;
 }
 
-const MAX_WORKTREE_FOLDERS = 4096;
-
-const checkoutAround = guardedRead("routing", nearestCheckout);
+export const checkoutAround = guardedRead("routing", nearestCheckout);
+const resolveLinks = guardedRead("routing", realPathSoFar);
 const listFolder = guardedRead("routing", (folder) => readdir(folder).catch((): string[] => []));
 export const pathExists = guardedRead("routing", exists);
 
 /** Tells which served checkout a path lies in. A path on a hung mount gets a `DiskNotAnswering`. */
 export class CheckoutLocator {
-  /** The repository of each worktree folder that an agent has worked in. Git keeps no record of a removed worktree. */
-  private readonly worktreeFolders = new LRUCache<string, string>({ max: MAX_WORKTREE_FOLDERS });
-  private readonly reposWithWorktrees = new Set<string>();
-
   constructor(
     private readonly fleet: Fleet,
     private readonly policy: AccessPolicy,
+    private readonly worktrees: KnownWorktrees,
   ) {}
 
-  /** The nearest checkout around the path. A submodule or nested clone belongs to the repository around it. */
-  async locate(path: string, access: Access): Promise<Target | undefined> {
-    const slots = [...this.fleet.repos.values()];
-    const isAllowed = ({ repo = "" }: WorkerSlot) => this.policy.allowsRepo(access, repo);
-    let nearest: string | undefined;
-    for (let checkout = await checkoutAround(path); checkout; checkout = await outerCheckoutOf(checkout)) {
-      const { root, commonDir, isListedByRepo } = checkout;
-      nearest ??= root;
-      const owners = slots.filter(({ plan }) =>
-        isListedByRepo ? plan.checkout?.commonDir === commonDir : plan.checkout?.root === root,
-      );
-      if (owners.length === 0) continue;
-      // Two worktrees of one repository may be configured under names, and rules, of their own.
-      const exact = owners.filter(({ plan }) => plan.checkout?.root === root);
-      const slot = (exact.length > 0 ? exact : owners).find(isAllowed);
-      return slot && { slot, checkout: nearest };
-    }
-    // A repository whose path is no checkout has no identity to match, but can still say what is wrong with it.
-    const broken = slots
-      .filter(isAllowed)
-      .find(({ plan }) => !plan.checkout && `${path}/`.startsWith(`${plan.settings.repo?.path}/`));
-    return broken && { slot: broken, checkout: nearest };
+  async locate(path: string, access: Access): Promise<Located | undefined> {
+    const nearest = await checkoutAround(path);
+    const slot = await this.ownerOf(path, nearest, access);
+    const located = slot && { path, target: { slot, checkout: nearest?.root } };
+    const commonDir = slot?.plan.checkout?.commonDir;
+    if (commonDir && (nearest?.kind === "linked" || nearest?.kind === "jj"))
+      this.worktrees.add([nearest.root], commonDir);
+    if (commonDir) await this.worktrees.scan(commonDir);
+    if (path === nearest?.root) return located;
+    const removed = this.worktrees.around(await resolveLinks(path), nearest?.root);
+    if (!removed) return located;
+    const owner = slot ?? this.allowedSlots(access).find(({ plan }) => plan.checkout?.commonDir === removed.commonDir);
+    return (
+      owner && { path, target: { slot: owner, checkout: owner.plan.checkout?.root }, removedWorktree: removed.root }
+    );
   }
 
   /** One result for each checkout. Paths that lie in none, or that cannot be resolved, are left out. */
@@ -60,43 +54,54 @@ export class CheckoutLocator {
     let diskError: DiskNotAnswering | undefined;
     const leaveOut = (error: unknown) => {
       if (error instanceof DiskNotAnswering) diskError = error;
+      else if (error instanceof GatewayError) throw error;
       return undefined;
     };
-    const targets = await Promise.all(paths.map((path) => this.locate(path, access).catch(leaveOut)));
     const byCheckout = new Map<string | undefined, Located>();
-    for (const [index, path] of paths.entries()) {
-      const target = targets[index];
-      if (!target) continue;
+    for (const located of await Promise.all(paths.map((path) => this.locate(path, access).catch(leaveOut)))) {
+      if (!located) continue;
+      const key = located.removedWorktree ?? located.target.checkout;
       // A folder that was deleted must not hide another one of the same checkout.
-      const earlier = byCheckout.get(target.checkout);
-      if (!earlier || !(await pathExists(earlier.path))) byCheckout.set(target.checkout, { path, target });
+      const earlier = byCheckout.get(key);
+      if (!earlier || !(await pathExists(earlier.path))) byCheckout.set(key, located);
     }
     // The call must not run somewhere else just because the place that it means cannot be read.
     if (diskError && byCheckout.size === 0) throw diskError;
     return [...byCheckout.values()];
   }
 
-  /** The same for an agent's folders. One in a removed worktree is still located, so that its calls can be refused. */
-  async locateAgent(paths: readonly string[], access: Access): Promise<Located[]> {
-    const located = await this.locateAll(paths, access);
-    for (const { path, target } of located) {
-      const { repo = "", plan } = target.slot;
-      if (target.checkout === plan.checkout?.root && !plan.checkout?.bareRoot) continue;
-      this.worktreeFolders.set(path, repo);
-      this.reposWithWorktrees.add(repo);
-    }
-    if (located.length > 0) return located;
-    for (const path of paths) {
-      const repo = this.worktreeFolders.get(path);
-      const slot = repo !== undefined && this.policy.allowsRepo(access, repo) && this.fleet.repos.get(repo);
-      if (slot && !(await pathExists(path))) return [{ path, target: { slot, checkout: slot.plan.checkout?.root } }];
-    }
-    return [];
+  /** Whether the repository has, or has had, a checkout besides the configured one. */
+  async hasHadOtherCheckouts(slot: WorkerSlot): Promise<boolean> {
+    return this.worktrees.hasAnyOf(slot.plan.checkout?.commonDir) || hasSeveralCheckouts(slot);
   }
 
-  /** Whether an agent has worked outside the repository's configured checkout, in one that may be gone now. */
-  hasSeenWorktreeOf({ repo = "" }: WorkerSlot): boolean {
-    return this.reposWithWorktrees.has(repo);
+  private allowedSlots(access: Access): WorkerSlot[] {
+    return [...this.fleet.repos.values()].filter(({ repo = "" }) => this.policy.allowsRepo(access, repo));
+  }
+
+  /** A submodule or nested clone belongs to the repository around it. */
+  private async ownerOf(path: string, nearest: Checkout | undefined, access: Access): Promise<WorkerSlot | undefined> {
+    const slots = [...this.fleet.repos.values()];
+    for (let checkout = nearest; checkout; checkout = await outerCheckoutOf(checkout)) {
+      const { root, commonDir, isListedByRepo } = checkout;
+      const owners = slots.filter(({ plan }) =>
+        isListedByRepo ? plan.checkout?.commonDir === commonDir : plan.checkout?.root === root,
+      );
+      if (owners.length === 0) continue;
+      // Two worktrees of one repository may be configured under names, and rules, of their own.
+      const exact = owners.filter(({ plan }) => plan.checkout?.root === root);
+      const allowed = (exact.length > 0 ? exact : owners).filter(({ repo = "" }) =>
+        this.policy.allowsRepo(access, repo),
+      );
+      const main = allowed.filter(({ plan }) => plan.checkout?.kind === "main" || plan.checkout?.bareRoot);
+      const candidates = main.length > 0 ? main : allowed;
+      if (candidates.length > 1) throw severalNames(root, candidates);
+      return candidates[0];
+    }
+    // A repository whose path is no checkout has no identity to match, but can still say what is wrong with it.
+    return this.allowedSlots(access).find(
+      ({ plan }) => !plan.checkout && isWithin(path, `${plan.settings.repo?.path}`),
+    );
   }
 }
 

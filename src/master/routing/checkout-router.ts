@@ -1,6 +1,6 @@
 import { isAbsolute, resolve } from "node:path";
 import { DiskNotAnswering, diskProblemOf } from "../../git/guarded-reads.js";
-import { type GatewayError, nothingWasRun, rejectedCall } from "../../protocol/errors.js";
+import { GatewayError } from "../../protocol/errors.js";
 import { expandHome } from "../../state/locations.js";
 import { messageOf } from "../../util/failure.js";
 import type { RepoSet } from "../catalog/providers.js";
@@ -9,7 +9,19 @@ import { pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
-import { CheckoutLocator, hasSeveralCheckouts, type Located, pathExists } from "./checkout-locator.js";
+import { CheckoutLocator, checkoutAround, hasSeveralCheckouts, type Located, pathExists } from "./checkout-locator.js";
+import { type KnownWorktrees, worktreeRootsOf } from "./known-worktrees.js";
+import {
+  howToServe,
+  MAX_QUOTED_LENGTH,
+  noDefaultWorktree,
+  pathIsGone,
+  quotePath,
+  repoRequired,
+  severalCheckouts,
+  unknownRepo,
+  unservedDirectory,
+} from "./routing-errors.js";
 
 /** What a call's arguments say of where it is to run. */
 export interface RouteArgument {
@@ -19,11 +31,6 @@ export interface RouteArgument {
   /** A built-in tool's `path` argument, which selects its checkout if it is absolute. */
   path?: unknown;
 }
-
-export const NO_REPOSITORY = 'No repository is configured. Add one with "repomux add PATH".';
-
-const MAX_LISTED_BYTES = 6000;
-const MAX_QUOTED_LENGTH = 300;
 
 export function isGiven(value: unknown): boolean {
   return value !== undefined && value !== null && value !== "";
@@ -38,8 +45,9 @@ export class CheckoutRouter {
   constructor(
     private readonly fleet: Fleet,
     private readonly policy: AccessPolicy,
+    worktrees: KnownWorktrees,
   ) {
-    this.locator = new CheckoutLocator(fleet, policy);
+    this.locator = new CheckoutLocator(fleet, policy, worktrees);
     // Other listeners may route, so this one comes first.
     fleet.prependListener("changed", () => this.reachable.clear());
   }
@@ -59,33 +67,34 @@ export class CheckoutRouter {
     const target =
       (await this.byFile(argument.path, context.access)) ?? (await this.byContext(context, providers, argument.name));
     if (target) return target;
-    const candidates = this.reachableSlots(context.access).filter(({ repo = "" }) => providers.has(repo));
-    if (candidates.length === 0) throw rejectedCall("unknown_repo", NO_REPOSITORY);
-    throw rejectedCall(
-      "repo_required",
-      `Say which repository: pass "${argument.name}", as your working directory or one of these names.${listRepos(candidates)}`,
-    );
+    throw repoRequired(argument.name, this.offering(providers, context.access));
   }
 
-  /** For a request that has no argument to go by. */
+  /** For a request that has no argument to go by. Only an agent whose directory is unknown gets the only repository. */
   async byContext(
     context: RequestContext,
     providers: RepoSet = this.fleet.repos,
     argumentName = "repo",
   ): Promise<Target | undefined> {
-    const { access } = context;
-    const [onlyReachable, anotherReachable] = this.reachableSlots(access);
-    if (!onlyReachable) return undefined;
-    if (!anotherReachable) return this.withinRepository(onlyReachable, context, argumentName);
+    const { access, directory } = context;
+    const [reachable] = this.reachableSlots(access);
+    if (!reachable) return undefined;
+    if (access.endpoint.kind === "pinned") return this.withinRepository(reachable, context, argumentName);
     const inDirectory = await this.byDirectory(context, providers, argumentName);
     if (inDirectory) return inDirectory;
-    const [only, another] = this.reachableSlots(access).filter(({ repo = "" }) => providers.has(repo));
-    return only && !another ? this.configuredCheckout(only) : undefined;
+    const [unserved] = await pathsOf(directory);
+    const offering = this.offering(providers, access);
+    if (unserved) throw unservedDirectory(unserved, argumentName, offering);
+    return offering[0] && offering.length === 1 ? this.configuredCheckout(offering[0], argumentName) : undefined;
   }
 
   /** The served checkout that the agent works in. Undefined if there is none, and an error if there are several. */
   async byDirectory(context: RequestContext, providers: RepoSet, argumentName: string): Promise<Target | undefined> {
-    const located = await this.locator.locateAgent(await pathsOf(context.directory), context.access);
+    const { access } = context;
+    const paths = await pathsOf(context.directory);
+    const located = await this.locator.locateAll(paths, access);
+    if (paths.length > 1 && access.endpoint.kind === "all" && (await this.hasUnservedProject(paths, access)))
+      return undefined;
     const offering = located.filter(({ target }) => providers.has(target.slot.repo ?? ""));
     return this.theOnly(offering.length > 0 ? offering : located, context, argumentName);
   }
@@ -101,7 +110,8 @@ export class CheckoutRouter {
   /** The repository's own checkout, wherever the agent works. */
   async configuredCheckoutOf(repo: string | undefined): Promise<Target | undefined> {
     const slot = this.fleet.repos.get(repo ?? "");
-    return slot && this.configuredCheckout(slot);
+    if (slot) await this.assertUsable(slot);
+    return slot && { slot, checkout: slot.plan.checkout?.root };
   }
 
   /** Whether an argument is a path that lies outside every repository that the request reaches. */
@@ -110,7 +120,20 @@ export class CheckoutRouter {
     const path = expandHome(value);
     if (!isAbsolute(path) && !path.startsWith(".")) return false;
     const paths = isAbsolute(path) ? [path] : (await pathsOf(directory)).map((base) => resolve(base, path));
-    return (await this.locator.locateAll(paths, access)).length === 0;
+    return (await this.locator.locateAll(paths, access)).every(({ removedWorktree }) => removedWorktree);
+  }
+
+  private offering(providers: RepoSet, access: Access): WorkerSlot[] {
+    return this.reachableSlots(access).filter(({ repo = "" }) => providers.has(repo));
+  }
+
+  /** Clients name the project first. A later folder is only for scratch files, unless it is a checkout. */
+  private async hasUnservedProject(paths: readonly string[], access: Access): Promise<boolean> {
+    for (const [index, path] of paths.entries()) {
+      const isUnserved = (await this.locator.locate(path, access).catch(() => undefined)) === undefined;
+      if (isUnserved && (index === 0 || (await checkoutAround(path).catch(() => undefined)))) return true;
+    }
+    return false;
   }
 
   private async byArgument(context: RequestContext, argument: RouteArgument): Promise<Target> {
@@ -125,13 +148,13 @@ export class CheckoutRouter {
   }
 
   private async byAbsolutePath(path: string, argumentName: string, access: Access): Promise<Target> {
-    const refuse = (problem: string) => this.unknownRepo(`${quote(path)} ${problem}.`, argumentName, access);
-    const target = await this.locator.locate(path, access).catch((error) => {
-      if (error instanceof DiskNotAnswering) throw error;
+    const refuse = (problem: string) => this.unknownRepo(`${quotePath(path)} ${problem}.`, argumentName, access);
+    const located = await this.locator.locate(path, access).catch((error) => {
+      if (error instanceof DiskNotAnswering || error instanceof GatewayError) throw error;
       throw refuse(`cannot be resolved: ${messageOf(error).slice(0, MAX_QUOTED_LENGTH)}`);
     });
-    if (!target) throw refuse("is not inside a repository that this URL serves");
-    return this.ifPathExists({ path, target });
+    if (!located) throw refuse(`is not inside a repository that this URL serves (${howToServe(path)})`);
+    return this.ifPathExists(located);
   }
 
   private async byRelativePath(path: string, argumentName: string, context: RequestContext): Promise<Target> {
@@ -143,7 +166,7 @@ export class CheckoutRouter {
     const target = await this.theOnly(await this.locator.locateAll(existing, context.access), context, argumentName);
     if (target) return target;
     const asPath = bases.length === 0 ? "an absolute path" : "a path from your working directory";
-    const problem = `${quote(path)} is neither ${asPath} nor the name of a repository that this URL serves.`;
+    const problem = `${quotePath(path)} is neither ${asPath} nor the name of a repository that this URL serves.`;
     throw this.unknownRepo(problem, argumentName, context.access);
   }
 
@@ -151,6 +174,7 @@ export class CheckoutRouter {
   private async byFile(path: unknown, access: Access): Promise<Target | undefined> {
     if (typeof path !== "string" || !isAbsolute(path)) return undefined;
     const [located] = await this.locator.locateAll([path], access);
+    if (located?.removedWorktree) return this.ifPathExists(located);
     if (located) await this.assertUsable(located.target.slot);
     return located?.target;
   }
@@ -160,8 +184,7 @@ export class CheckoutRouter {
     const { directory, access } = context;
     const isKnownEmpty = directory.source === "client" && directory.paths.length === 0;
     const canMatter =
-      directory.source === "header" ||
-      (!isKnownEmpty && (this.locator.hasSeenWorktreeOf(slot) || (await hasSeveralCheckouts(slot))));
+      directory.source === "header" || (!isKnownEmpty && (await this.locator.hasHadOtherCheckouts(slot)));
     const pinned = { ...context, access: pinnedTo(access, slot.repo ?? "") };
     try {
       const inDirectory = canMatter && (await this.byDirectory(pinned, this.fleet.repos, argumentName));
@@ -170,7 +193,7 @@ export class CheckoutRouter {
       // An agent whose own directory hangs can still reach a repository that has only one checkout.
       if (!(error instanceof DiskNotAnswering) || (await hasSeveralCheckouts(slot))) throw error;
     }
-    return this.configuredCheckout(slot);
+    return this.configuredCheckout(slot, argumentName);
   }
 
   private async theOnly(
@@ -179,30 +202,31 @@ export class CheckoutRouter {
     argumentName: string,
   ): Promise<Target | undefined> {
     const [only, another] = located;
-    if (another) {
-      const checkouts = listOf(located.map(({ target }) => `${target.slot.repo}: ${target.checkout}`));
-      const message = `Your client has several checkouts open. Pass "${argumentName}" as one of these paths.${checkouts}`;
-      throw rejectedCall("repo_required", message);
-    }
+    if (another)
+      throw severalCheckouts(
+        argumentName,
+        located.map(({ target }) => `${target.slot.repo}: ${target.checkout}`),
+      );
     // A subagent in a worktree of its own shares its parent's connection, and so its parent's roots.
     return only && { ...(await this.ifPathExists(only)), isInferred: directory.source !== "header" };
   }
 
   /** The path of a removed worktree leads to the main checkout, which is not the one that its agent means. */
-  private async ifPathExists({ path, target }: Located): Promise<Target> {
+  private async ifPathExists({ path, target, removedWorktree }: Located): Promise<Target> {
     await this.assertUsable(target.slot);
-    if (await pathExists(path)) return target;
-    const other = path.startsWith(`${target.checkout}/`) ? "the checkout around it" : "the repository's own checkout";
-    const message = `${quote(path)} does not exist. If you mean ${other}, pass ${target.checkout}.`;
-    throw nothingWasRun("unknown_repo", message);
+    if (!(await pathExists(path))) throw pathIsGone(path, "does not exist", target.checkout);
+    if (removedWorktree) throw pathIsGone(removedWorktree, "was a worktree, and is one no longer", target.checkout);
+    return target;
   }
 
-  private async configuredCheckout(slot: WorkerSlot): Promise<Target> {
-    const { checkout } = slot.plan;
-    // Another worktree stands for a bare repository once its default one has been removed.
-    if (checkout?.bareRoot && !(await pathExists(checkout.root))) await this.fleet.recheck([slot]);
+  private async configuredCheckout(slot: WorkerSlot, argumentName: string): Promise<Target> {
+    // The worktrees of a bare repository come and go, and with them its default.
+    if (slot.plan.checkout?.bareRoot) await this.fleet.recheck([slot]);
     await this.assertUsable(slot);
-    return { slot, checkout: slot.plan.checkout?.root, isInferred: true };
+    const { checkout } = slot.plan;
+    if (checkout?.isArbitrary)
+      throw noDefaultWorktree(slot.repo, argumentName, await worktreeRootsOf(checkout.commonDir));
+    return { slot, checkout: checkout?.root, isInferred: true };
   }
 
   /** Checks a disabled repository again first, since its problem may just have been fixed. */
@@ -214,28 +238,6 @@ export class CheckoutRouter {
   }
 
   private unknownRepo(problem: string, argumentName: string, access: Access): GatewayError {
-    const choices = listRepos(this.reachableSlots(access));
-    return rejectedCall(
-      "unknown_repo",
-      `${problem} Pass "${argumentName}" as a name or path from this list.${choices}`,
-    );
+    return unknownRepo(problem, argumentName, this.reachableSlots(access));
   }
-}
-
-function quote(text: string): string {
-  return JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
-}
-
-function listRepos(slots: readonly WorkerSlot[]): string {
-  return listOf(slots.map(({ repo, plan }) => `${repo}: ${plan.settings.repo?.path}`));
-}
-
-function listOf(lines: string[]): string {
-  let text = "";
-  for (const [index, line] of lines.entries()) {
-    if (Buffer.byteLength(`${text}\n${line}`) > MAX_LISTED_BYTES)
-      return `${text}\n(and ${lines.length - index} more; list_repos has them all)`;
-    text += `\n${line}`;
-  }
-  return text;
 }

@@ -7,7 +7,8 @@ import { textResult } from "../../protocol/messages.js";
 import { plural } from "../../util/wording.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Call, CallResult } from "./call.js";
-import { type CheckoutRouter, NO_REPOSITORY } from "./checkout-router.js";
+import type { CheckoutRouter } from "./checkout-router.js";
+import { NO_REPOSITORY } from "./routing-errors.js";
 import { findTools, type ToolSearchParts, useReadOnlyTool, useTool } from "./tool-search.js";
 
 export interface MasterToolParts extends ToolSearchParts {

@@ -1,0 +1,75 @@
+// Why a request's checkout cannot be told, and what to pass instead. `argument` is the name of the routing argument.
+import { type GatewayError, nothingWasRun, rejectedCall } from "../../protocol/errors.js";
+import { shellWord } from "../../util/wording.js";
+import type { WorkerSlot } from "../fleet/worker-slot.js";
+
+export const NO_REPOSITORY = 'No repository is configured. Add one with "repomux add PATH".';
+
+const MAX_LISTED_BYTES = 6000;
+export const MAX_QUOTED_LENGTH = 300;
+
+export function quotePath(text: string): string {
+  return JSON.stringify(text.slice(0, MAX_QUOTED_LENGTH));
+}
+
+export function unknownRepo(problem: string, argument: string, choices: readonly WorkerSlot[]): GatewayError {
+  return rejectedCall(
+    "unknown_repo",
+    `${problem} Pass "${argument}" as a name or path from this list.${listRepos(choices)}`,
+  );
+}
+
+export function repoRequired(argument: string, choices: readonly WorkerSlot[]): GatewayError {
+  if (choices.length === 0) return rejectedCall("unknown_repo", NO_REPOSITORY);
+  return rejectedCall(
+    "repo_required",
+    `Say which repository: pass "${argument}", as your working directory or one of these names.${listRepos(choices)}`,
+  );
+}
+
+export function howToServe(path: string): string {
+  return `The user can have it served with: repomux add ${shellWord(path.slice(0, MAX_QUOTED_LENGTH))}`;
+}
+
+export function unservedDirectory(path: string, argument: string, choices: readonly WorkerSlot[]): GatewayError {
+  return rejectedCall(
+    "repo_required",
+    `You work in ${quotePath(path)}, which is not inside a repository that this URL serves, so nothing was run. ${howToServe(path)}\n` +
+      `Only if you mean to act on another repository, pass "${argument}" as one of these names.${listRepos(choices)}`,
+  );
+}
+
+export function severalCheckouts(argument: string, checkouts: string[]): GatewayError {
+  const message = `Your client has several checkouts open. Pass "${argument}" as one of these paths.${listOf(checkouts)}`;
+  return rejectedCall("repo_required", message);
+}
+
+export function severalNames(checkout: string, slots: readonly WorkerSlot[]): GatewayError {
+  const message = `${quotePath(checkout)} belongs to several configured repositories. Pass "repo" as one of these names.`;
+  return rejectedCall("repo_required", message + listRepos(slots));
+}
+
+export function noDefaultWorktree(repo: string | undefined, argument: string, worktrees: string[]): GatewayError {
+  const message = `Repository "${repo}" is bare, and no worktree is on its default branch. Pass "${argument}" as one of these paths.`;
+  return rejectedCall("repo_required", message + listOf(worktrees));
+}
+
+/** `problem` says what became of the path. `checkout` is where the call would otherwise have run. */
+export function pathIsGone(path: string, problem: string, checkout: string | undefined): GatewayError {
+  const other = path.startsWith(`${checkout}/`) ? "the checkout around it" : "the repository's own checkout";
+  return nothingWasRun("unknown_repo", `${quotePath(path)} ${problem}. If you mean ${other}, pass ${checkout}.`);
+}
+
+function listRepos(slots: readonly WorkerSlot[]): string {
+  return listOf(slots.map(({ repo, plan }) => `${repo}: ${plan.settings.repo?.path}`));
+}
+
+function listOf(lines: string[]): string {
+  let text = "";
+  for (const [index, line] of lines.entries()) {
+    if (Buffer.byteLength(`${text}\n${line}`) > MAX_LISTED_BYTES)
+      return `${text}\n(and ${lines.length - index} more; list_repos has them all)`;
+    text += `\n${line}`;
+  }
+  return text;
+}
