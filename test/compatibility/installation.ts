@@ -2,7 +2,10 @@
 import { createHash } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import MemoryAdapter from "oidc-provider/lib/adapters/memory_adapter.js";
 import { StandIn } from "../github/stand-in/server.js";
+import { startProtectedServer } from "../oauth/protected-server.js";
+import { startProvider } from "../oauth/provider.js";
 import { fakeServiceManager } from "../service/support.js";
 import { RunningGateway } from "../support/gateway.js";
 import { freePort } from "../support/processes.js";
@@ -18,11 +21,17 @@ export const JOB_ID = 7001;
 const COMMENT_ID = "7002";
 export const REPLY = { repo: "api", comment_id: `42-t${COMMENT_ID}`, body: "Fixed." };
 export const AS_SERVICE = { env: { REPOMUX_SERVICE: "systemd" } };
+/** The `Repomux-Session` of an agent that works in `api`. */
+export const AGENT = "window-1";
+
+const digest = (text, length) => createHash("sha256").update(text).digest("hex").slice(0, length);
 
 export class Installation extends Sandbox {
   github = new StandIn([GITHUB_TOKEN]);
+  /** The clients, grants and tokens that the OAuth provider knows. */
+  providerRecords = new Map();
 
-  /** Makes all that repomux does not write: two repositories, a server to host, GitHub and the service managers. */
+  /** Makes all that repomux does not write: two repositories, servers to host, GitHub and the service managers. */
   async prepare() {
     this.port = await freePort();
     this.manager = fakeServiceManager(this);
@@ -32,6 +41,8 @@ export class Installation extends Sandbox {
     this.git(api, "remote", "add", "origin", "https://127.0.0.1/acme/api.git");
     this.git(api, "checkout", "-b", "cents");
     await this.#startGitHub(this.git(api, "rev-parse", "HEAD"));
+    this.provider = await startProvider(this, { adapter: (model) => new MemoryAdapter(model, this.providerRecords) });
+    this.issues = await startProtectedServer(this, this.provider);
     return this;
   }
 
@@ -56,8 +67,12 @@ export class Installation extends Sandbox {
       PACKAGE,
       NODE: process.execPath,
       GITHUB: this.github.origin,
-      // A cached CI log is named after its project's URL, which holds the stand-in's port.
-      PROJECT_DIGEST: createHash("sha256").update(projectUrl).digest("hex").slice(0, 16),
+      PROVIDER: this.provider.issuer,
+      ISSUES: this.issues.origin,
+      // Digests of a port or a path, made as the releases made them. Today's code must arrive at the same.
+      PROJECT_DIGEST: digest(projectUrl, 16),
+      LOGIN_DIGEST: digest(JSON.stringify(["issues", this.issues.url, null, null]), 32),
+      INSTANCE_DIGEST: digest(JSON.stringify(["api", "browser", this.path("api"), digest(AGENT, 16)]), 16),
       PORT: String(this.port),
     };
   }

@@ -1,26 +1,29 @@
-// Uses a built checkout as a user would, and saves what it wrote in releases/VERSION. docs/testing.md has the command.
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+// Uses a built checkout as a user would, and saves what it wrote in releases/NAME. docs/testing.md has the command.
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { signIn } from "../dashboard/support.js";
 import { TYPE_ERROR } from "../github/support.js";
+import { logIn } from "../oauth/support.js";
 import { FILES, PLATFORMS, SOCKET_UNIT } from "../service/support.js";
 import { isAlive, until } from "../support/processes.js";
-import { openSession } from "../support/raw.js";
-import { AS_SERVICE, GITHUB_TOKEN, Installation, JOB_ID, PACKAGE, REPLY } from "./installation.js";
+import { openSession, request } from "../support/raw.js";
+import { AGENT, AS_SERVICE, GITHUB_TOKEN, Installation, JOB_ID, PACKAGE, REPLY } from "./installation.js";
 import { publicNames } from "./public-names.js";
-import { filesIn, RELEASES, save } from "./recording.js";
+import { filesIn, RELEASES, save, saveProvider } from "./recording.js";
 
 const { version } = JSON.parse(readFileSync(join(PACKAGE, "package.json"), "utf8"));
-const FOLDER = join(RELEASES, version);
+const NAME = process.env.REPOMUX_RELEASE ?? version;
+const FOLDER = join(RELEASES, NAME);
 
-test(`records ${version}`, async () => {
+test(`records ${NAME}`, async () => {
   if (!process.env.REPOMUX_PACKAGE) throw new Error("Set REPOMUX_PACKAGE to a built checkout of the release.");
+  if (existsSync(FOLDER)) throw new Error(`${NAME} is recorded already. Set REPOMUX_RELEASE to another name.`);
   const box = new Installation();
   onTestFinished(() => box.dispose());
   await box.prepare();
-  rmSync(FOLDER, { recursive: true, force: true });
   await configure(box);
+  await logIn(box);
   await recordServices(box);
   await recordClients(box);
 
@@ -28,8 +31,13 @@ test(`records ${version}`, async () => {
   const gateway = await box.serve(AS_SERVICE);
   const issued = await use(box, gateway);
   await kill(gateway);
-  const ownFiles = filesIn(box.home).filter((file) => /^\.(config|local\/state)\/repomux\//.test(file));
+  // A snapshot is a copy of the whole package, which the next version replaces with its own.
+  const ownFiles = filesIn(box.home).filter((file) => /^\.(config|local\/state)\/repomux\/(?!snapshots\/)/.test(file));
   save(box, ownFiles, join(FOLDER, "home"));
+  expect(readFileSync(join(FOLDER, "home/.local/state/repomux/agent-instances.json"), "utf8")).toContain(
+    "__INSTANCE_DIGEST__",
+  );
+  saveProvider(box, FOLDER);
   saveJson("issued.json", issued);
   saveJson("public-names.json", await publicNames(box, await box.serve()));
 });
@@ -52,10 +60,23 @@ async function configure(box) {
         mcpServers: { probe: { command: "node", args: probe("probe"), env: { API_KEY: "${PROBE_KEY}" } } },
       },
     },
-    mcpServers: { notes: { command: "node", args: probe("notes"), scope: "shared", timeouts: { call: 120 } } },
+    mcpServers: {
+      notes: { command: "node", args: probe("notes"), scope: "shared", timeouts: { call: 120 } },
+      browser: { command: "node", args: probe("browser"), scope: "session", maxInstances: 4 },
+      issues: { url: "${ISSUES_URL}" },
+    },
+    profiles: {
+      reviewer: { repositories: ["api"], readOnly: true, tools: { deny: ["code_*"] } },
+      writer: { repositories: ["web"], tools: { allow: ["git_log", "notes__echo"] } },
+    },
   };
   box.write(box.configFile, `// Comments are allowed.\n${JSON.stringify(config, null, 2)}\n`);
-  box.write(box.secretsFile, `API_GITHUB_TOKEN=${GITHUB_TOKEN}\nexport PROBE_KEY="dummy#probe key"\n`, 0o600);
+  const secrets = [
+    `API_GITHUB_TOKEN=${GITHUB_TOKEN}`,
+    'export PROBE_KEY="dummy#probe key"',
+    `ISSUES_URL=${box.issues.url}`,
+  ];
+  box.write(box.secretsFile, `${secrets.join("\n")}\n`, 0o600);
   await box.output("add", box.path("web"));
 }
 
@@ -93,8 +114,12 @@ async function use(box, gateway) {
   await client.text("code_symbols", { repo: "api", query: "roundTotal" });
   box.job.log = TYPE_ERROR;
   await client.text("github_get_job_log", { repo: "api", job_id: JOB_ID });
+  await client.text("issues__read");
+  const tokenOf = async (profile) => (await box.output("token", "--profile", profile)).trim();
   const issued = {
     token: gateway.token,
+    profileTokens: { reviewer: await tokenOf("reviewer"), writer: await tokenOf("writer") },
+    browsingSessionId: await browse(box, gateway),
     sessionId: (await openSession(gateway, "2025-11-25", { elicitation: {} })).id,
     dashboardSession: await signIn(gateway),
     hostedTools: (await client.toolNames()).filter((name) => name.includes("__")),
@@ -105,6 +130,18 @@ async function use(box, gateway) {
   const sent = until(() => box.github.seen(/^POST .*\/replies/)[0]);
   const post = await Promise.race([sent, client.text("github_reply", REPLY)]);
   return { ...issued, replyBody: JSON.parse(post.body).body };
+}
+
+/** Two agents use the `session` server: one in a checkout, and one outside them all, whose session id is returned. */
+async function browse(box, gateway) {
+  const inCheckout = await gateway.connect("modern", { agent: AGENT, cwd: box.path("api") });
+  await inCheckout.text("browser__echo", { text: "hello" });
+  const outside = await openSession(gateway);
+  const response = await outside.send(
+    request(1, "tools/call", { name: "browser__echo", arguments: { text: "hello" } }),
+  );
+  expect((await response.json()).result.content).toEqual([{ type: "text", text: "hello" }]);
+  return outside.id;
 }
 
 /** As in a power cut: the children go too, before they can tidy up. */

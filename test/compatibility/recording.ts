@@ -1,7 +1,8 @@
 // Copies files between a home and a release's folder, where placeholders stand for paths, ports and deadlines.
-import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { Installation } from "./installation.js";
 
 export const RELEASES = fileURLToPath(new URL("releases", import.meta.url));
 const DAY_MS = 24 * 3600_000;
@@ -23,11 +24,33 @@ export function save(box, files, folder) {
 
 /** Returns the paths that it wrote. */
 export function restore(box, folder, files = filesIn(folder)) {
-  const values = { ...box.placeholders, NOW: Date.now(), TOMORROW: Date.now() + DAY_MS };
-  const fill = (text) => text.replace(/__([A-Z]+(?:_[A-Z]+)*)__/g, (whole, name) => values[name] ?? whole);
   return files.map((file) =>
-    box.write(onThisPlatform(fill(file)), fill(readFileSync(join(folder, file), "utf8")), 0o600),
+    box.write(onThisPlatform(filled(box, file)), filled(box, readFileSync(join(folder, file), "utf8")), 0o600),
   );
+}
+
+/** Saves the OAuth provider's side of a login. Without `exp`, a record never expires. */
+export function saveProvider(box, release) {
+  const records = [...box.providerRecords]
+    .filter(([key]) => /^(Client|Grant|AccessToken|RefreshToken):/.test(key))
+    .map(([key, { exp: _, ...record }]) => [key, record]);
+  const text = JSON.stringify(Object.fromEntries(records), null, 2);
+  writeFileSync(join(release, "provider.json"), `${withPlaceholders(box, text)}\n`);
+}
+
+/** A machine as `release` left it, with today's command installed. */
+export async function upgradedFrom(release) {
+  const box = await new Installation().prepare();
+  restore(box, join(release, "home"));
+  const providerFile = join(release, "provider.json");
+  const records = existsSync(providerFile) ? JSON.parse(filled(box, readFileSync(providerFile, "utf8"))) : {};
+  for (const [key, record] of Object.entries(records)) box.providerRecords.set(key, record);
+  return box;
+}
+
+function filled(box, text) {
+  const values = { ...box.placeholders, NOW: Date.now(), TOMORROW: Date.now() + DAY_MS };
+  return text.replace(/__([A-Z]+(?:_[A-Z]+)*)__/g, (whole, name) => values[name] ?? whole);
 }
 
 /** Releases are recorded on Linux, and two clients keep their files elsewhere on macOS. */
@@ -41,7 +64,7 @@ function withPlaceholders(box, original) {
   for (const [name, value] of Object.entries(box.placeholders)) text = text.replaceAll(value, `__${name}__`);
   return (
     text
-      .replace(/(?<="expiresAt":)\d+/g, "__TOMORROW__")
+      .replace(/(?<="(expiresAt|refreshAt)":)\d+/g, "__TOMORROW__")
       .replace(/(?<="sentAt":)\d+/g, "__NOW__")
       // No machine has this boot id, so no gateway takes the recorded pids for its own leftovers and kills them.
       .replace(/(?<="boot":")[^"]*/g, "an-earlier-boot")

@@ -13,9 +13,9 @@ import { textOf } from "../support/clients.js";
 import { until } from "../support/processes.js";
 import { eventsOf, request } from "../support/raw.js";
 import { linesOf } from "../support/servers.js";
-import { AS_SERVICE, Installation, JOB_ID, REPLY } from "./installation.js";
+import { AS_SERVICE, JOB_ID, REPLY } from "./installation.js";
 import { publicNames } from "./public-names.js";
-import { RELEASES, restore } from "./recording.js";
+import { RELEASES, restore, upgradedFrom } from "./recording.js";
 
 const STATE = ".local/state/repomux";
 const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
@@ -23,12 +23,7 @@ const readJson = (file) => JSON.parse(readFileSync(file, "utf8"));
 describe.each(readdirSync(RELEASES))("after an upgrade from %s", (version) => {
   const recorded = (...parts) => join(RELEASES, version, ...parts);
   const issued = readJson(recorded("issued.json"));
-
-  async function upgraded() {
-    const box = await new Installation().prepare();
-    restore(box, recorded("home"));
-    return box;
-  }
+  const upgraded = () => upgradedFrom(recorded());
 
   describe("a gateway on its config and state", () => {
     let box;

@@ -10,7 +10,10 @@ const HOUR = 3600;
 const signingKey = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
 
 /** It rotates refresh tokens, and revokes a grant when one is redeemed twice. */
-export async function startProvider(box, { tokenSeconds = HOUR, clients = [], registration = true } = {}) {
+export async function startProvider(
+  box,
+  { tokenSeconds = HOUR, clients = [], registration = true, adapter = createMemoryAdapter() } = {},
+) {
   const provider = {
     tokenSeconds,
     /** The query of each authorization request. */
@@ -35,7 +38,7 @@ export async function startProvider(box, { tokenSeconds = HOUR, clients = [], re
 
   const oidc = new Provider(origin, {
     clients,
-    adapter: createMemoryAdapter(),
+    adapter,
     jwks: { keys: [signingKey] },
     cookies: { keys: ["test"] },
     scopes: ["openid", "offline_access", ...SCOPES.split(" ")],
