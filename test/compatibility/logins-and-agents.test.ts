@@ -2,9 +2,12 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { connect } from "../support/clients.js";
+import { connect, textOf } from "../support/clients.js";
+import { request } from "../support/raw.js";
+import { AGENT } from "./installation.js";
 import { RELEASES, upgradedFrom } from "./recording.js";
 
+const STATE_LOST = { code: "state_lost", ran: "no" };
 /** The first release had none of these. */
 const releases = readdirSync(RELEASES).filter((name) => existsSync(join(RELEASES, name, "provider.json")));
 
@@ -58,5 +61,23 @@ describe.each(releases)("after an upgrade from %s", (name) => {
     expect(await writer.text("git_log", { repo: "web" })).toContain("Start web");
     const elsewhere = await writer.call("git_log", { repo: "api" });
     expect(elsewhere._meta["repomux/error"]).toEqual({ code: "unknown_repo", ran: "no" });
+  });
+
+  test("an agent that used a session server in its checkout is told of the loss, and a new agent is not", async () => {
+    const connectFrom = (agent) => gateway.connect("modern", { agent, cwd: box.path("api") });
+    expect(await (await connectFrom("window-2")).text("browser__echo", { text: "new" })).toBe("new");
+    const agent = await connectFrom(AGENT);
+    expect((await agent.call("browser__echo", { text: "first" }))._meta?.["repomux/error"]).toEqual(STATE_LOST);
+    expect(await agent.text("browser__echo", { text: "second" })).toBe("second");
+  });
+
+  test("an older client that used it outside every checkout is told too", async () => {
+    const echo = async (text) => {
+      const body = request(1, "tools/call", { name: "browser__echo", arguments: { text } });
+      const response = await gateway.fetch("/mcp", { body, headers: { "mcp-session-id": issued.browsingSessionId } });
+      return (await response.json()).result;
+    };
+    expect((await echo("first"))._meta?.["repomux/error"]).toEqual(STATE_LOST);
+    expect(textOf(await echo("second"))).toBe("second");
   });
 });
