@@ -71,7 +71,7 @@ export async function checkRepo(locations: Locations, repo: string): Promise<voi
 }
 
 /** An invalid config is not an error here, because a running gateway keeps its last valid one. */
-function settingsIfValid(configFile: string) {
+export function settingsIfValid(configFile: string) {
   try {
     return loadSettings(configFile);
   } catch {

@@ -10,6 +10,10 @@ import { looksSecret } from "./environment.js";
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 const SHELL = /^(ba|da|z|k|fi)?sh$/;
 const SHELL_SYNTAX = /[|&;<>`\n]|\$\(/;
+/** Programs and shell keywords that run the rest of their command line. */
+const WRAPPER = /^(env|exec|command|sudo|doas|nice|nohup|setsid|stdbuf|time|timeout|xvfb-run|if|then|else|do|!|\{)$/;
+/** Programs that run what follows their `--`. */
+const RUNNER = /^(op|mise|doppler|dotenvx?|infisical|aws-vault|devbox|pixi)$/;
 const QUOTED_TEXT = /'[^']*'|"[^"`$]*"/g;
 
 /**
@@ -40,6 +44,27 @@ export function shellScriptsOf({ command = "", args = [] }: EntryTexts): string[
   return shellIndex < 0
     ? []
     : args.filter((_, index) => index > shellIndex && /^-\w*c\w*$/.test(args[index - 1] ?? ""));
+}
+
+/** The names of the programs that an entry runs: its command, and those behind a wrapper or in a shell's script. */
+export function programsOf({ command = "", args = [] }: EntryTexts): string[] {
+  const program = basename(command);
+  const programsIn = ([first, ...rest]: string[]) => (first ? programsOf({ command: first, args: rest }) : []);
+  if (SHELL.test(program)) return shellScriptsOf({ command, args }).flatMap(commandsIn).flatMap(programsIn);
+  if (RUNNER.test(program) && args.includes("--")) return programsIn(args.slice(args.indexOf("--") + 1));
+  if (program === "direnv" && args[0] === "exec") return programsIn(args.slice(2));
+  if (!WRAPPER.test(program) && !ASSIGNMENT.test(command)) return [program];
+  const isOption = (word: string, index: number) => /^[-\d]/.test(word) || /^-[ugC]$/.test(args[index - 1] ?? "");
+  const start = args.findIndex((word, index) => !isOption(word, index));
+  return start < 0 ? [] : programsIn(args.slice(start));
+}
+
+/** The words of each command in a script. Quoted text is data, unless it is one word, such as a program's path. */
+function commandsIn(script: string): string[][] {
+  return script
+    .replace(/(["'])(.*?)\1/gs, (_whole, _quote, text: string) => text.replace(/[\s;&|()`]/g, "_"))
+    .split(/[;&|()`\n]/)
+    .map((command) => command.trim().split(/\s+/));
 }
 
 /** Tells a command line from the path of a program, which may hold spaces too. */

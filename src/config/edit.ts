@@ -29,7 +29,7 @@ export function saveUserFile(file: string, content: TextFile, mode?: number): vo
 }
 
 /** Unlike `realpath`, this follows a link whose target does not exist yet. */
-function followLinks(file: string): string {
+export function followLinks(file: string): string {
   if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return file;
   return followLinks(resolve(realpathSync(dirname(file)), readlinkSync(file)));
 }

@@ -2,7 +2,7 @@ import { resolveUserPath } from "../state/locations.js";
 import { messageOf } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
 import { looksSecret, secretParts } from "./environment.js";
-import type { Secrets } from "./secrets-file.js";
+import { refusalFor, type Secrets } from "./secrets-file.js";
 import { expand, FILE_REFERENCE, type RepoVariables } from "./variables.js";
 
 /** Expands the strings of one repository or server entry, and notes the first reason why it cannot run. */
@@ -66,6 +66,8 @@ export class EntryExpander {
   private withVariables(key: string, template: string): string {
     const { variables, file } = this.secrets;
     const { text, used, problem } = expand(template, variables, this.repo);
+    const refusal = refusalFor(this.secrets, template);
+    if (refusal) this.fail(key, refusal);
     if (problem) this.fail(key, problem.replace(/the secrets file$/, `the secrets file, ${file}`));
     for (const name of used) {
       const value = variables.get(name) ?? "";

@@ -95,7 +95,8 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
 
   const settings = resolveSettings(configFile, validated, [...repos], secrets);
   for (const repo of settings.repos) if (!configuredNames.has(repo.name)) repo.isDiscovered = true;
-  return { ...settings, warnings: [...warnings, ...secrets.warnings, ...settings.warnings] };
+  const refusals = [...secrets.refusals.values()].map((refusal) => `${refusal}.`);
+  return { ...settings, warnings: [...warnings, ...refusals, ...settings.warnings] };
 }
 
 /** Adds the folders' checkouts to `repos`, and returns a warning for each that is not served under its folder's name. */

@@ -3,6 +3,7 @@ import dotenv from "dotenv";
 import { resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
+import { isBaseVariable } from "./environment.js";
 import { type JsonSource, NUL_HINT } from "./source.js";
 import { expand, type Variables } from "./variables.js";
 
@@ -11,14 +12,32 @@ export interface Secrets {
   values: Record<string, string>;
   /** The environment, overridden by the file's values. */
   variables: Variables;
-  warnings: string[];
+  /** Why a line was refused, by the name of its variable. That variable has no value. */
+  refusals: Map<string, string>;
 }
 
 const QUOTED_VALUE = /'(?:\\'|[^'])*'|"(?:\\"|[^"])*"|`(?:\\`|[^`])*`/.source;
 const DOTENV_LINE = new RegExp(
-  `[ \\t]*(?:(?:export[ \\t]+)?(?<name>[\\w.-]+)[ \\t]*(?:=|: )[ \\t]*(?:(?:${QUOTED_VALUE})[ \\t]*|(?<bare>[^\\s'"\`#“”‘’][^#\\n]*))?)?(?<comment>#.*)?(?:\\n|$)`,
+  `[ \\t]*(?:(?:export[ \\t]+)?(?<name>[\\w.-]+)[ \\t]*(?:=|: )[ \\t]*(?<value>(?:${QUOTED_VALUE})[^\\n]*|[^\\s'"\`“”‘’][^\\n]*)?|#.*)?(?:\\n|$)`,
   "y",
 );
+
+/**
+ * The values that dotenv and a shell read alike, each up to an optional comment. A `$` that starts no name passes,
+ * since no one means a process id, and so does a value that a shell cannot assign at all, such as `two words`.
+ */
+const UNAMBIGUOUS_VALUE = new RegExp(
+  `^(${[
+    /'[^']*'/,
+    /"([^"$`\\]|\$(?![\w{(])|\\[^"$`\\nr\n])*"/,
+    /(?!~)([^\s'"`\\$#;<>]|\$(?![\w{(])|[ \t]+(?![\s#]|\w+=|$))+/,
+  ]
+    .map(({ source }) => source)
+    .join("|")})([ \\t]+(#.*)?)?$`,
+);
+const HOW_TO_WRITE =
+  "Put the value in single quotes, where every character stands for itself and a line break is a real one. " +
+  "Write out the value of any other variable. Keep a value that has a single quote in a file, and use {file:PATH}";
 
 export interface SecretsOptions {
   /** The environment to use instead of this process's. */
@@ -38,19 +57,29 @@ export function readSecrets(configFile: string, source?: JsonSource, options: Se
   const { environment = process.env, salvage = false } = options;
   const file = secretsFileOf(configFile, source, environment);
   let text = "";
-  let warnings: string[] = [];
+  let refusals = new Map<string, string>();
   try {
     const saved = readTextFile(file);
     if (!saved && source?.nodeAt(["envFile"])?.type === "string") {
       throw new UsageFailure(source.describe(["envFile"], `${file} does not exist. Create it, or remove this key.`));
     }
     text = (saved?.text ?? "").replace(/\r\n?/g, "\n");
-    warnings = checkSyntax(file, text);
+    refusals = checkSyntax(file, text);
   } catch (error) {
     if (!salvage) throw error;
   }
   const values = dotenv.parse(text.replaceAll("\0", ""));
-  return { file, values, variables: mergeVariables(environment, values), warnings };
+  for (const name of refusals.keys()) delete values[name];
+  // The environment's value would stand in unnoticed, but no process can do without those of the base set.
+  const inherited = Object.entries(environment).filter(([name]) => !refusals.has(name) || isBaseVariable(name));
+  return { file, values, variables: mergeVariables(Object.fromEntries(inherited), values), refusals };
+}
+
+/** Why a text cannot be used, if it names a variable whose line was refused. */
+export function refusalFor({ refusals }: Pick<Secrets, "refusals">, text: string): string | undefined {
+  if (refusals.size === 0) return undefined;
+  const names = text.match(/(?<=\$\{?|\benv:)\w[\w.-]*|(?<=^|=)\w+$/g) ?? [];
+  return names.map((name) => refusals.get(name)).find(Boolean);
 }
 
 function mergeVariables(environment: NodeJS.ProcessEnv, values: Record<string, string>): Variables {
@@ -58,21 +87,30 @@ function mergeVariables(environment: NodeJS.ProcessEnv, values: Record<string, s
   return new Map(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
-/** Throws for a line that dotenv would skip silently, which would turn a typo into a missing token. */
-function checkSyntax(file: string, text: string): string[] {
-  const warnings: string[] = [];
+/**
+ * Throws for a line that dotenv would skip silently, which would turn a typo into a missing token.
+ * Returns the lines that dotenv and a shell would read differently, where only the user knows which was meant.
+ */
+function checkSyntax(file: string, text: string): Secrets["refusals"] {
+  const refusals = new Map<string, string>();
   const at = (offset: number) => `${file}:${text.slice(0, offset).split("\n").length}`;
   if (text.includes("\0")) throw new UsageFailure(`${at(text.indexOf("\0"))}: ${NUL_HINT}`);
   for (let offset = 0; offset < text.length; offset = DOTENV_LINE.lastIndex) {
     DOTENV_LINE.lastIndex = offset;
     // The line itself is never quoted in a message: it may be a secret.
-    const entry = DOTENV_LINE.exec(text)?.groups;
-    if (!entry) throw new UsageFailure(`${at(offset)}: expected NAME=value, with straight quotes that are closed.`);
-    if (entry.comment && entry.bare && !/\s$/.test(entry.bare)) {
-      warnings.push(
-        `${at(offset)}: ${entry.name} ends at its "#", which starts a comment. Quote the value to keep it.`,
-      );
+    const line = DOTENV_LINE.exec(text);
+    if (!line) throw new UsageFailure(`${at(offset)}: expected NAME=value, with straight quotes that are closed.`);
+    const { name, value = "" } = line.groups ?? {};
+    if (name === undefined) continue;
+    const isEmpty = value === "" || /^[^=]*=[ \t]+#/.test(line[0]);
+    if (isEmpty || UNAMBIGUOUS_VALUE.test(value)) {
+      refusals.delete(name);
+      continue;
     }
+    const refusal = `${at(offset)}: ${name} is refused, since dotenv and a shell would read it differently. ${HOW_TO_WRITE}`;
+    // Without its own token or key the gateway would fall back on generated ones, and lock its clients out.
+    if (name.startsWith("REPOMUX_")) throw new UsageFailure(`${refusal}.`);
+    refusals.set(name, refusal);
   }
-  return warnings;
+  return refusals;
 }

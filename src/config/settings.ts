@@ -5,6 +5,7 @@ import { UsageFailure } from "../util/failure.js";
 import { memoizedAdapter } from "./adapt-entry.js";
 import { EntryExpander } from "./entry-expander.js";
 import { baseEnvironment, looksSecret, workerEnvironment } from "./environment.js";
+import { ordinaryValues } from "./ordinary-values.js";
 import { PrivateFiles } from "./private-files.js";
 import { type ProfileSettings, resolveProfiles } from "./profiles.js";
 import { asServerEntry, type Config, type RepoEntry, type ServerEntry, type ToolFilter } from "./schema.js";
@@ -31,6 +32,8 @@ export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | 
   sharedWorkerEnv: Record<string, string>;
   /** Values that no log or status answer may hold. */
   secretValues: string[];
+  /** Those of `secretValues` that are only settings, which an agent may read and write. */
+  ordinaryValues: string[];
   warnings: string[];
 }
 
@@ -119,6 +122,7 @@ class SettingsResolver {
       sharedServers,
       sharedWorkerEnv: { ...this.base, ...this.configuredEnv(topLevelExpander) },
       secretValues: [...this.secretValues].filter((value) => !publicText.includes(value)),
+      ordinaryValues: ordinaryValues(secrets.variables, config).filter((value) => this.secretValues.has(value)),
       warnings: [...this.warnings],
     };
   }

@@ -3,6 +3,7 @@ import { isFields } from "../protocol/messages.js";
 import { isLoopback } from "../supervision/ports.js";
 import { UsageFailure } from "../util/failure.js";
 import { nearestWord } from "../util/spelling.js";
+import { findLostLimits, type UnknownKey } from "./lost-limits.js";
 import { withOwnKeys } from "./plain-entry.js";
 import { type Config, configSchema } from "./schema.js";
 import type { JsonSource, KeyPath } from "./source.js";
@@ -13,7 +14,7 @@ const MAX_ERRORS = 10;
 export interface Validated {
   config: Config;
   warnings: string[];
-  /** The unset variable that disables a repository or server, by the entry's key, such as `mcpServers.files`. */
+  /** What disables a repository or server, such as an unset variable, by the entry's key, such as `mcpServers.files`. */
   entryProblems: Map<string, string>;
 }
 
@@ -21,7 +22,7 @@ export interface Validated {
 const EXPANDED_BEFORE_VALIDATION = {
   top: ["listen", "auth", "timeouts", "tools", "envFile", "repositoryFolders"],
   repositories: ["port", "tools"],
-  mcpServers: ["concurrency", "maxInstances", "timeouts", "scope", "type"],
+  mcpServers: ["concurrency", "maxInstances", "timeouts", "scope", "type", "tools"],
 };
 
 /** Validates the config. Throws with the file, line and key of everything that is wrong. */
@@ -33,7 +34,13 @@ export function validateConfig(source: JsonSource, variables: Variables): Valida
     if (problem) entryProblems.set(entry.join("."), `${path.join(".")}: ${problem}.`);
     return problem ? undefined : text;
   });
-  const warnings = [...unknownKeys(configSchema, value, [])].map(({ path, message }) => source.describe(path, message));
+  const unknown = [...unknownKeys(configSchema, value, [])];
+  const lostLimits = findLostLimits(source.value, unknown);
+  const ignored = unknown.filter(({ path }) => !lostLimits.some((lost) => String(lost.path) === String(path)));
+  const warnings = [
+    ...lostLimits.map(({ path, message }) => source.describe(path, message)),
+    ...ignored.map(({ path, nearest }) => source.describe(path, `unknown key, ignored. The nearest is "${nearest}".`)),
+  ];
   const parsed = configSchema.safeParse(value, {
     error: (issue) => (issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined),
   });
@@ -47,6 +54,10 @@ export function validateConfig(source: JsonSource, variables: Variables): Valida
   if (config.auth === "none" && !isLoopback(config.listen.host)) {
     const message = `"none" is refused off loopback (listen.host is ${config.listen.host}). Use "token".`;
     throw new UsageFailure(source.describe(["auth"], message));
+  }
+  for (const { owner, path, message } of lostLimits) {
+    if (owner.length > 0) entryProblems.set(owner.join("."), `${path.join(".")}: ${message}`);
+    else config.tools = { allow: [], deny: ["*"] };
   }
   return { config, warnings, entryProblems };
 }
@@ -97,7 +108,7 @@ function specificIssues(issue: z.core.$ZodIssue, parent: KeyPath): ConfigIssue[]
   return [{ path, message: issue.message.replace(/^Invalid (input|option): /, "") }];
 }
 
-function* unknownKeys(schema: unknown, value: unknown, path: KeyPath): Generator<ConfigIssue> {
+function* unknownKeys(schema: unknown, value: unknown, path: KeyPath): Generator<UnknownKey> {
   if (!isFields(value)) return;
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) {
     yield* unknownKeys(schema.unwrap(), value, path);
@@ -109,8 +120,7 @@ function* unknownKeys(schema: unknown, value: unknown, path: KeyPath): Generator
     const known = Object.keys(schema.shape);
     for (const [key, child] of Object.entries(value)) {
       if (known.includes(key)) yield* unknownKeys(schema.shape[key], child, [...path, key]);
-      else
-        yield { path: [...path, key], message: `unknown key, ignored. The nearest is "${nearestWord(key, known)}".` };
+      else yield { path: [...path, key], value: child, nearest: nearestWord(key, known) };
     }
   }
 }

@@ -6,12 +6,18 @@ const MAX_SHORT_LIVED_SECRETS = 8;
 export class Redactor {
   private readonly secrets = new Set<string>();
   private readonly shortLived = new Map<string, string[]>();
+  private ordinary = new Set<string>();
   private pattern?: RegExp;
 
   /** Adds secrets. None is ever removed, because a draining process may still print an old one. */
   learn(secrets: Iterable<string>): void {
     for (const secret of secrets) this.secrets.add(secret);
     this.compile();
+  }
+
+  /** Names the learnt values that are only settings, such as `production`, which `redactCredentials` spares. */
+  spare(ordinaryValues: string[]): void {
+    this.ordinary = new Set(ordinaryValues);
   }
 
   /** Adds secrets that keep being replaced, such as a login's tokens. Only an owner's latest ones are kept. */
@@ -24,6 +30,12 @@ export class Redactor {
 
   redact(text: string): string {
     return this.pattern ? text.replace(this.pattern, "[redacted]") : text;
+  }
+
+  /** For what an agent reads or writes, where hiding an everyday word would change the meaning. */
+  redactCredentials(text: string, minLength = 0): string {
+    const hide = (found: string) => (found.length < minLength || this.ordinary.has(found) ? found : "[redacted]");
+    return this.pattern ? text.replace(this.pattern, hide) : text;
   }
 
   private compile(): void {

@@ -101,6 +101,7 @@ export class Gateway implements ShutdownHooks {
     const { redactor, tracker } = this;
     const signingKey = initial.signingKeyOverride ?? credentials.signingKey;
     redactor.learn(initial.secretValues);
+    redactor.spare(initial.ordinaryValues);
     this.log = openLog(stateDir, redactor);
     const log = this.log.logger;
     log.info(
@@ -130,7 +131,7 @@ export class Gateway implements ShutdownHooks {
     const forwarder = new Forwarder(settings, fleet, catalog.offers, questions, agentInstances, states, tracker);
     const namedCalls = new NamedCalls({ settings, fleet, catalog, router, servers, forwarder, redactor });
     const resources = new Resources(fleet, catalog, router, servers, forwarder, agentInstances);
-    const dispatcher = new Dispatcher({ fleet, catalog, namedCalls, resources, questions, tracker, log });
+    const dispatcher = new Dispatcher({ fleet, catalog, namedCalls, resources, questions, tracker, redactor, log });
     const subscriptions = new Subscriptions(fleet, catalog, resources, agentInstances);
 
     const errors = new ErrorReplies(redactor, log);

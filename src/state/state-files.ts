@@ -1,6 +1,6 @@
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import type WriteFileAtomic from "write-file-atomic";
 import { Failure, messageOf } from "../util/failure.js";
 
@@ -15,6 +15,9 @@ export function ensureStateDir(stateDir: string): void {
   try {
     mkdirSync(stateDir, { recursive: true, mode: 0o700 });
     chmodSync(stateDir, 0o700);
+    // The directory holds tokens, and some people's whole home is a repository.
+    const ignoreFile = join(stateDir, ".gitignore");
+    if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { mode: 0o600 });
   } catch (error) {
     throw new Failure(
       `Cannot use the state directory ${stateDir}: ${messageOf(error)}. Fix its owner, or set REPOMUX_STATE_DIR.`,

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -284,15 +284,6 @@ test('with "auth": "none" it writes no token', async () => {
   await box.cli(["connect", "cursor"]);
   expect([parse(file), modeOf(file)]).toEqual([{ mcpServers: { repomux: { url } } }, 0o644]);
   expect(read(file)).toContain("// none yet");
-});
-
-test("a link into a repository of dotfiles stays a link, and gets a warning", async () => {
-  const box = sandbox();
-  const dotfiles = box.repo("dotfiles", { "claude.json": "{}\n" });
-  symlinkSync(`${dotfiles}/claude.json`, box.path(".claude.json"));
-  expect((await box.cli(["connect", "claude"])).stderr).toContain(`lies in the git repository ${dotfiles}`);
-  expect(lstatSync(box.path(".claude.json")).isSymbolicLink()).toBe(true);
-  expect(box.git(dotfiles, "status", "--short")).toBe("M claude.json");
 });
 
 test("a token that the running gateway refuses is not written", async () => {

@@ -111,6 +111,7 @@ enabled = false
       args: ["-c", 'exec search --home "$${SEARCH_HOME}"'],
       env: { REGION: "${REGION}", SEARCH_API_KEY: "${SEARCH_API_KEY}" },
       timeouts: { start: 20 },
+      tools: { deny: ["crawl"] },
     },
     "figma.remote": {
       url: "https://figma.example/mcp",
@@ -118,7 +119,6 @@ enabled = false
       disabled: true,
     },
   });
-  expect(stderr).toContain('"search": left out what repomux cannot use: disabled_tools');
   expect(stderr).toContain("the variable REGION is not set");
 });
 
@@ -166,7 +166,7 @@ test("secrets leave arguments and URLs, and replace no variable", async () => {
     basic: { url: "https://me:p%40ss@basic.example/mcp" },
     github: { command: "docker", args: ["-e", "TOKEN"], env: { TOKEN: "third-token", LOG: "debug" } },
     remote: { command: "mcp-remote", args: ["--header", "Authorization: Bearer fourth-token"] },
-    odd: { command: "odd", env: { A_KEY: "kept-only-with-the-entry", SECRET: "'\"`#" } },
+    odd: { command: "odd", env: { A_KEY: "kept-only-with-the-entry", SECRET: "a\0b" } },
   };
   const { stdout, stderr } = await importing(box, ".cursor/mcp.json", { mcpServers });
   expect(secretsOf(box)).toEqual({
@@ -186,7 +186,7 @@ test("secrets leave arguments and URLs, and replace no variable", async () => {
     remote: { command: "mcp-remote", args: ["--header", "Authorization: Bearer ${REMOTE_AUTHORIZATION}"] },
   });
   expect(statSync(box.secretsFile).mode & 0o777).toBe(0o600);
-  expect(stdout).toContain('Skipped "odd": the value for ODD_SECRET cannot be written in dotenv syntax');
+  expect(stdout).toContain('Skipped "odd": the value for ODD_SECRET holds a NUL character');
   expect(stderr).toContain('"db": it gets a secret in "args"');
   expect(stdout + stderr).not.toMatch(/hunter22|pw1|-token|second-key/);
 });

@@ -118,9 +118,8 @@ test.each([["GITHUB_TOKEN ghp_secret"], ['A="ghp_secret'], ["A=“ghp_secret”"
 
 test("what is odd but usable is a warning", () => {
   const config = { repos: {}, mcpServers: { a: { command: "a", args: ["--key", "${SECRET}"], scope: "shared" } } };
-  expect(load(sandbox(), JSON.stringify(config), "SECRET=a-long-secret#rest").warnings).toEqual([
+  expect(load(sandbox(), JSON.stringify(config), "SECRET=a-long-secret").warnings).toEqual([
     expect.stringContaining('repos: unknown key, ignored. The nearest is "repositories"'),
-    expect.stringContaining('env:1: SECRET ends at its "#"'),
     expect.stringContaining("mcpServers.a.args holds a secret"),
   ]);
 });

@@ -1,7 +1,11 @@
 import { beforeEach, describe, expect, test } from "vitest";
 import { refuse, shop, TOKEN } from "./support.js";
 
-const scene = shop();
+const SECRETS = "NPM_TOKEN=another-token\nDB=postgres://app:swordfish@db/app\nSTAGE=production\nPG_PASSWORD=postgres\n";
+const scene = shop(async ({ box }) => {
+  box.write(box.secretsFile, SECRETS);
+  return {};
+});
 const { hub, git, text, error } = scene;
 const CREATE = /^POST \S+\/pulls /;
 const writes = () => hub.seen(/^(PATCH|POST) \S+\/repos\/|mutation/);
@@ -65,6 +69,13 @@ describe("github_open_pr", () => {
 
   test("a refused reviewer does not hide that it was opened", async () => {
     expect(await error("open_pr", { reviewers: ["owner"] })).toMatch(/Opened acme\/shop#43.*pull request author/s);
+  });
+
+  test("posts no secret from the secrets file, but does post its everyday words", async () => {
+    for (const args of [{ body: "Use another-token" }, { title: "Log in with swordfish" }])
+      expect(await error("open_pr", args)).toContain("another secret, so nothing was posted");
+    expect(writes()).toEqual([]);
+    expect(await text("open_pr", { body: "Move production to postgres" })).toContain("Opened");
   });
 
   test("says why there is nothing to open, and writes nothing", async () => {

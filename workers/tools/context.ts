@@ -13,6 +13,8 @@ export interface ToolContext {
   languageServers: LanguageServers;
   /** The call is one repository's part of a call with `repo: "*"`. */
   isAllRepos: boolean;
+  /** An argument in which the master has found a secret, so the call must publish nothing. */
+  secretArgument?: string;
   /** Fires when the caller cancels or the time limit passes. */
   cancellation: Cancellation;
   /** On the awake clock. */

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { BUILTIN_DEADLINE_MS } from "../../src/builtins/limits.js";
 import type { BuiltinName } from "../../src/builtins/tools.js";
-import { fieldsOf, metaOf, type Reply, textResult } from "../../src/protocol/messages.js";
+import { asText, fieldsOf, metaOf, type Reply, textResult } from "../../src/protocol/messages.js";
 import type { WorkerRequest } from "../../src/protocol/worker-link.js";
 import { awakeClock } from "../../src/util/clock.js";
 import { Failure } from "../../src/util/failure.js";
@@ -54,6 +54,7 @@ export async function runBuiltin(
     checkout: checkout ?? worker.repo.path,
     otherRepos,
     isAllRepos: fieldsOf(params.arguments).repo === "*",
+    secretArgument: asText(params.secretArgument ?? "") || undefined,
     startedAt,
     cancellation: exchange.cancellation,
     timeLimitMs,

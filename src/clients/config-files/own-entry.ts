@@ -1,23 +1,12 @@
-import { statSync } from "node:fs";
-import { extname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { saveUserFile } from "../../config/edit.js";
+import { gitExposureOf } from "../../config/git-exposure.js";
 import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import type { Locations } from "../../state/locations.js";
-import { ensureStateDir } from "../../state/state-files.js";
-import { withStateLock } from "../../state/state-lock.js";
 import { Failure } from "../../util/failure.js";
-import { NEW_TEXT_FILE } from "../../util/text-file.js";
 import { readClientFile, syntaxOf } from "./document.js";
+import { type ClientFileEdit, editClientFile } from "./edit-file.js";
 import type { AgentClient } from "./table.js";
 import { isUsersHelper } from "./window-identity.js";
-
-export interface ClientFileEdit {
-  file: string;
-  isChanged: boolean;
-  /** The path of a copy of the file as it was. Absent if the file is new or unchanged. */
-  backup?: string;
-}
 
 interface ServerTable {
   path: string[];
@@ -37,7 +26,6 @@ const VARIABLE_KEYS = ["env", "environment"];
 const STDIO_ONLY_KEYS = ["cwd", "env_vars"];
 /** The headers and variables that `connect` writes. Any others in our entry are the user's. */
 const OWN_HEADER_OR_VARIABLE = /^(authorization$|REPOMUX_)/i;
-const MAX_EDIT_ATTEMPTS = 3;
 
 /** Adds our entry to a client's file, or brings it up to date. */
 export async function writeOwnEntry(
@@ -48,7 +36,7 @@ export async function writeOwnEntry(
   holdsToken: boolean,
 ): Promise<ClientFileEdit & { keptUsersHelper: boolean }> {
   let keptUsersHelper = false;
-  const edit = await editFile(locations, client, holdsToken, (file, text) => {
+  const edit = await editClientFile(locations, client.file(), { label: client.name, holdsToken }, (file, text) => {
     const tables = serverTablesOf(client, syntaxOf(file).parse(file, text));
     const tablesWithEntry = tables.filter(({ servers }) => isFields(servers[name]));
     if (tablesWithEntry.length === 0) return syntaxOf(file).set(file, text, [...tables[0].path, name], entry);
@@ -65,7 +53,7 @@ export async function writeOwnEntry(
 }
 
 export function removeOwnEntry(locations: Locations, client: AgentClient, name: string): Promise<ClientFileEdit> {
-  return editFile(locations, client, false, (file, text) => {
+  return editClientFile(locations, client.file(), { label: client.name }, (file, text) => {
     const { parse, remove } = syntaxOf(file);
     return serverTablesOf(client, parse(file, text))
       .filter(({ servers }) => name in servers)
@@ -82,7 +70,13 @@ export async function replaceToken(
 ): Promise<ClientFileEdit> {
   const file = client.file();
   if (!readClientFile(file)?.text.includes(oldToken)) return { file, isChanged: false };
-  return editFile(locations, client, true, (_file, text) => text.replaceAll(oldToken, newToken));
+  if (gitExposureOf(file)) {
+    throw new Failure(
+      `${file} keeps the old token, because git would commit the new one. Run "repomux disconnect ${client.name}", and connect it again.`,
+    );
+  }
+  const options = { label: client.name, holdsToken: true };
+  return editClientFile(locations, file, options, (_file, text) => text.replaceAll(oldToken, newToken));
 }
 
 /** The tables of a file in which the client looks for servers. A new entry goes in the first. */
@@ -116,47 +110,4 @@ function changesBetween(existing: Fields, entry: Fields): EntryChanges {
     set: Object.entries(wanted).filter(([key, value]) => !isDeepStrictEqual(existing[key], value)),
     remove: replaced.filter((key) => key in existing && !(key in wanted)),
   };
-}
-
-function editFile(
-  { stateDir }: Locations,
-  client: AgentClient,
-  holdsToken: boolean,
-  change: (file: string, text: string) => string,
-): Promise<ClientFileEdit> {
-  const file = client.file();
-  ensureStateDir(stateDir);
-  return withStateLock(stateDir, "clients", () => {
-    for (let attempt = 0; attempt < MAX_EDIT_ATTEMPTS; attempt++) {
-      const fingerprint = fileFingerprint(file);
-      const saved = readClientFile(file);
-      const before = saved ?? NEW_TEXT_FILE;
-      const text = change(file, before.text);
-      const mode = holdsToken ? 0o600 : undefined;
-      if (text === before.text) {
-        if (holdsToken && statSync(file).mode & 0o077) saveUserFile(file, before, mode);
-        return { file, isChanged: false };
-      }
-      syntaxOf(file).parse(file, text);
-      // A backup can hold the token, so it is not put beside the file, which may be in a repository of dotfiles.
-      const backup = saved && join(stateDir, "backups", client.name + extname(file));
-      if (backup) saveUserFile(backup, before, 0o600);
-      // A running client rewrites its file all the time, and what it has just saved must not be undone.
-      if (fileFingerprint(file) !== fingerprint) continue;
-      saveUserFile(file, { ...before, text }, mode);
-      return { file, isChanged: true, backup };
-    }
-    throw new Failure(`${file} keeps changing, so it was left alone. Close the client and try again.`);
-  });
-}
-
-/** Changes whenever the file is written or replaced. */
-function fileFingerprint(file: string): string {
-  try {
-    const { ino, size, mtimeNs } = statSync(file, { bigint: true });
-    return `${ino} ${size} ${mtimeNs}`;
-  } catch {
-    // The file is missing or unreadable. `readClientFile` reports the cause.
-    return "";
-  }
 }

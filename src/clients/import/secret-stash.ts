@@ -1,8 +1,8 @@
 import { unescape as unescapeUrl } from "node:querystring";
-import dotenv from "dotenv";
 import { saveUserFile } from "../../config/edit.js";
 import { mapTexts } from "../../config/entry-texts.js";
 import { GITHUB_VARIABLES, isBaseVariable, keysInPath, looksSecret, secretParts } from "../../config/environment.js";
+import { keepOutOfGit } from "../../config/git-exposure.js";
 import { newlineOf } from "../../config/json-edit.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { Secrets } from "../../config/secrets-file.js";
@@ -15,6 +15,9 @@ import { variableName } from "./translate.js";
 const REFERENCE = /\$\{(env:|repo\.)?[A-Za-z_][^}]*\}|\{file:[^}]+\}/;
 const WITH_DEFAULT = /(\$?)\$\{(?:env:)?([A-Za-z_]\w*):-([^{}]+)\}/g;
 const AUTH_SCHEME = /^(Bearer|Basic|token) +/i;
+const FITS_DOUBLE_QUOTES = /^[^"$`\\\r]*$/;
+/** What dotenv and a shell cannot both read in single quotes. It stays in the entry, between two variables. */
+const UNQUOTABLE = /(\\*(?:['\r]|\\$))/;
 
 /** Collects the literal secrets of imported entries, for the secrets file. */
 export class SecretStash {
@@ -53,6 +56,7 @@ export class SecretStash {
 
   save(): void {
     if (this.added.size === 0) return;
+    keepOutOfGit(this.secrets.file);
     const saved = readTextFile(this.secrets.file) ?? NEW_TEXT_FILE;
     const newline = newlineOf(saved.text);
     const start = /(^|[\r\n])$/.test(saved.text) ? saved.text : saved.text + newline;
@@ -93,19 +97,28 @@ export class SecretStash {
   /** Stores a secret under a new variable, and returns the text that replaces it in the entry. */
   private store(server: string, name: string, value: string): string {
     const scheme = AUTH_SCHEME.exec(value)?.[0] ?? "";
-    const secret = value.slice(scheme.length);
     const [prefix, suffix] = [variableName(server), variableName(name || "secret")];
     const wanted = suffix.startsWith(`${prefix}_`) ? suffix : `${prefix}_${suffix}`;
+    const secret = value.slice(scheme.length);
+    const pieces = FITS_DOUBLE_QUOTES.test(secret) ? [secret] : secret.split(UNQUOTABLE);
+    return (
+      scheme +
+      pieces.map((piece, index) => (index % 2 === 0 && piece ? this.variableFor(wanted, piece) : piece)).join("")
+    );
+  }
+
+  private variableFor(wanted: string, secret: string): string {
+    if (secret.includes("\0")) throw new Failure(`the value for ${wanted} holds a NUL character`);
     let variable = wanted;
     for (let count = 2; !this.isNameAvailable(variable, secret); count++) variable = `${wanted}_${count}`;
-    dotenvLine(variable, secret);
     if (this.secrets.values[variable] !== secret) this.added.set(variable, secret);
-    return `${scheme}\${${variable}}`;
+    return `\${${variable}}`;
   }
 
   private isNameAvailable(variable: string, secret: string): boolean {
     const held = this.added.get(variable) ?? this.secrets.values[variable];
     if (held !== undefined) return held === secret;
+    if (this.secrets.refusals.has(variable)) return false;
     // Setting these variables would change what the gateway and its workers do.
     if (GITHUB_VARIABLES.includes(variable) || isBaseVariable(variable) || variable === "REPOMUX_TOKEN") return false;
     return !new RegExp(`\\$\\{(env:)?${variable}[:}]`).test(this.configText);
@@ -140,12 +153,7 @@ function withoutUserInUrl(entry: PlainEntry): PlainEntry {
   return { ...entry, url: `${scheme}${rest}`, headers };
 }
 
-/** A line of the secrets file. dotenv cannot escape a quote, so each kind of quoting is tried until one reads back. */
 function dotenvLine(name: string, value: string): string {
-  const quotes = /^[\w.+/=:@-]+$/.test(value) ? [""] : ["'", '"', "`"].filter((quote) => !value.includes(quote));
-  const candidates = value.endsWith("\\") || value.includes("\0") ? [] : quotes.map((q) => `${name}=${q}${value}${q}`);
-  if (/^[^\s'"`#“”‘’\0][^#\0]*$/.test(value)) candidates.push(`${name}=${value}`);
-  const line = candidates.find((candidate) => dotenv.parse(candidate)[name] === value);
-  if (line === undefined) throw new Failure(`the value for ${name} cannot be written in dotenv syntax`);
-  return line;
+  if (/^[\w.+/=:@-]+$/.test(value)) return `${name}=${value}`;
+  return value.includes("'") ? `${name}="${value}"` : `${name}='${value}'`;
 }

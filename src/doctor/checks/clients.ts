@@ -1,15 +1,15 @@
 import { existsSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
+import { holderOf, optionOf, tokenIn } from "../../clients/config-files/entry-profile.js";
 import { type ClientServer, readClientServers } from "../../clients/config-files/servers.js";
 import { type AgentClient, CLIENTS } from "../../clients/config-files/table.js";
 import { projectAt } from "../../clients/import/origin.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { ServerSettings } from "../../config/servers.js";
-import { profileTokensFile } from "../../state/profile-tokens.js";
 import { isLoopback } from "../../supervision/ports.js";
 import { messageOf } from "../../util/failure.js";
 import { error, type Finding, listOf, ok, warning } from "../finding.js";
-import { accessToken, type Setup } from "../setup.js";
+import type { Setup } from "../setup.js";
 
 export async function checkClients(setup: Setup): Promise<Finding[]> {
   const connected: string[] = [];
@@ -65,41 +65,38 @@ function isSameLaunch({ launch }: ServerSettings, { command, args = [], url }: P
 }
 
 function ownEntryProblems(client: AgentClient, server: ClientServer, setup: Setup): Finding[] {
-  return server.entry.command ? staleRelayEntry(client, server) : staleHttpEntry(client, server, setup);
+  const problem = server.entry.command ? staleRelay(server.entry) : staleAddress(server.entry, setup);
+  return problem
+    ? [error(`"${server.name}" in ${client.file()} ${problem}.`, howToReconnect(client, server, setup))]
+    : [];
 }
 
 /** A relay entry holds the absolute paths of Node and repomux, which a version manager may delete. */
-function staleRelayEntry(client: AgentClient, { name, entry: { command = "", args = [] } }: ClientServer): Finding[] {
+function staleRelay({ command = "", args = [] }: PlainEntry): string | undefined {
   const gone = [command, args[0] ?? ""].find((path) => isAbsolute(path) && !path.includes("$") && !existsSync(path));
-  if (!gone) return [];
-  const repo = args.includes("--repo") ? args[args.indexOf("--repo") + 1] : undefined;
-  const message = `"${name}" in ${client.file()} runs ${gone}, which no longer exists.`;
-  return [error(message, `Run "${connectCommand(client, repo)} --stdio".`)];
+  return gone && `runs ${gone}, which no longer exists`;
 }
 
 /** Checks the port and token of a loopback entry. A token that comes from a variable cannot be checked. */
-function staleHttpEntry(client: AgentClient, { name, entry }: ClientServer, setup: Setup): Finding[] {
-  const { settings, run } = setup;
-  const url = entry.url && URL.canParse(entry.url) ? new URL(entry.url) : undefined;
-  if (!settings || !url || !isLoopback(url.hostname)) return [];
-  const fix = `Run "${connectCommand(client, /^\/mcp\/([\w.-]+)/.exec(url.pathname)?.[1])}".`;
+function staleAddress(entry: PlainEntry, { settings, run, stateDir }: Setup): string | undefined {
+  const url = URL.parse(entry.url ?? "");
+  if (!settings || !url || !isLoopback(url.hostname)) return undefined;
   const port = run?.url ? Number(new URL(run.url).port) : settings.listen.port;
-  if (port !== 0 && Number(url.port) !== port)
-    return [error(`"${name}" in ${client.file()} has port ${url.port}, but the gateway's is ${port}.`, fix)];
-  const header = Object.entries(entry.headers ?? {}).find(([key]) => key.toLowerCase() === "authorization")?.[1] ?? "";
-  const isRefused =
-    settings.auth === "token" &&
-    !/[${]/.test(header) &&
-    !knownTokens(setup).some((token) => header === `Bearer ${token}`);
-  return isRefused && header ? [error(`"${name}" in ${client.file()} has a token that the gateway refuses.`, fix)] : [];
+  if (port !== 0 && Number(url.port) !== port) return `has port ${url.port}, but the gateway's is ${port}`;
+  const holder = holderOf(entry, stateDir, settings);
+  const isKnown = holder.kind === "main" || (holder.kind === "profile" && settings.profiles.has(holder.profile));
+  const isRefused = settings.auth === "token" && !isKnown && !/[${]/.test(tokenIn(entry) ?? "");
+  return isRefused ? "has a token that the gateway refuses" : undefined;
 }
 
-function knownTokens(setup: Setup): (string | undefined)[] {
-  const generated = profileTokensFile(setup.stateDir).read()?.tokens;
-  const profiles = [...(setup.settings?.profiles.values() ?? [])];
-  return [accessToken(setup), ...profiles.map(({ name, token }) => token ?? generated?.[name])];
-}
-
-function connectCommand({ name }: AgentClient, repo?: string): string {
-  return `repomux connect ${name}${repo ? ` --repo ${repo}` : ""}`;
+/** The command gives the client no more than it had. */
+function howToReconnect(client: AgentClient, { entry }: ClientServer, { stateDir, settings }: Setup): string {
+  const repo = entry.command ? optionOf(entry, "--repo") : /\/mcp\/([\w.-]+)/.exec(entry.url ?? "")?.[1];
+  const holder = holderOf(entry, stateDir, settings);
+  const command = ["repomux connect", client.name, repo && `--repo ${repo}`];
+  const run = (...more: string[]) =>
+    `Run "${[...command, ...more, entry.command && "--stdio"].filter(Boolean).join(" ")}"`;
+  if (holder.kind === "profile") return `${run("--profile", holder.profile)}.`;
+  if (holder.kind === "main" || settings?.profiles.size === 0) return `${run()}.`;
+  return `${run("--profile", "PROFILE")} with the profile that it had. If it had none, disconnect it first and leave that out.`;
 }

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
-import { CLIENTS } from "../../clients/config-files/table.js";
+import { type AgentClient, CLIENTS } from "../../clients/config-files/table.js";
+import { gitExposureOf, howToHide } from "../../config/git-exposure.js";
 import { secretsFileOf } from "../../config/secrets-file.js";
 import { credentialsFile } from "../../state/credentials.js";
+import { profileTokensFile } from "../../state/profile-tokens.js";
 import { shellWord } from "../../util/wording.js";
 import { error, type Finding, problemsOrOk } from "../finding.js";
 import { accessToken, type Setup } from "../setup.js";
@@ -16,22 +18,34 @@ export function checkFileModes(setup: Setup): Finding[] {
   const token = accessToken(setup);
   const secrets = (settings?.secretValues ?? []).filter(({ length }) => length >= MIN_SECRET_LENGTH);
   const credentials = credentialsFile(stateDir);
+  const secretsFile = settings?.secretsFile ?? secretsFileOf(configFile);
+  const tokens = [token, ...Object.values(profileTokensFile(stateDir).read()?.tokens ?? {})].filter(
+    (one) => one !== undefined,
+  );
+  const secretsInGit = existsSync(secretsFile) && gitExposureOf(secretsFile);
   const problems = [
     ...exposureProblems(stateDir, "holds the access token and the logs"),
     ...exposureProblems(credentials.path, "holds the access token"),
-    ...exposureProblems(settings?.secretsFile ?? secretsFileOf(configFile), "holds your secrets"),
+    ...exposureProblems(secretsFile, "holds your secrets"),
+    ...(secretsInGit
+      ? [error(`${secretsFile} holds your secrets, and git would commit it.`, howToHide(secretsInGit))]
+      : []),
     ...(holdsAny(configFile, secrets)
       ? exposureProblems(configFile, "has a secret written in it")
       : exposureProblems(configFile, "names commands that run as you", WORLD_WRITABLE)),
-    ...CLIENTS.map((client) => client.file())
-      .filter((file) => token && holdsAny(file, [token]))
-      .flatMap((file) => exposureProblems(file, "holds the access token")),
+    ...CLIENTS.filter((client) => holdsAny(client.file(), tokens)).flatMap(tokenProblems),
   ];
   if (existsSync(credentials.path) && !credentials.read()?.token) {
     const fix = 'Correct its owner. If it is damaged, delete it for a new token, and run "repomux connect" again.';
     problems.push(error(`${credentials.path} cannot be read.`, fix));
   }
   return problemsOrOk(problems, "The files that hold secrets are private.");
+}
+
+function tokenProblems({ name, file }: AgentClient): Finding[] {
+  if (!gitExposureOf(file())) return exposureProblems(file(), "holds the access token");
+  const fix = `Run "repomux connect ${name}", which takes it out. If it was committed, also run "repomux token --rotate".`;
+  return [error(`${file()} holds the access token, and git would commit it.`, fix)];
 }
 
 function exposureProblems(path: string, why: string, forbidden = GROUP_OR_OTHER_ACCESS): Finding[] {

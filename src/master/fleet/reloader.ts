@@ -98,6 +98,7 @@ export class Reloader {
     const settings = await this.readOrReport();
     const before = this.settings.current;
     this.redactor.learn(settings.secretValues);
+    this.redactor.spare(settings.ordinaryValues);
     const { listen, auth, signingKeyOverride } = this.atStart;
     const fixed = { listen, auth, signingKeyOverride };
     this.needsRestart = (["listen", "auth", "signingKeyOverride"] as const)

@@ -17,7 +17,11 @@ export interface WorkerPlan {
   problem?: string;
 }
 
-export function repoPlan(repo: RepoSettings, { timeouts }: Settings, { checkout, problem }: RepoCheck): WorkerPlan {
+export function repoPlan(
+  repo: RepoSettings,
+  { timeouts, secretsFile }: Settings,
+  { checkout, problem }: RepoCheck,
+): WorkerPlan {
   const { name, path, github } = repo;
   return {
     env: repo.env,
@@ -25,7 +29,7 @@ export function repoPlan(repo: RepoSettings, { timeouts }: Settings, { checkout,
     eager: repo.eager,
     timeouts,
     settings: {
-      repo: { name, path, github },
+      repo: { name, path, github, secretsFile },
       servers: repo.servers.filter(({ isGlobal }) => !isGlobal),
       languageServers: repo.languageServers,
       timeouts,

@@ -4,6 +4,7 @@ import type { Redactor } from "../../logging/redactor.js";
 import { failureReply, nothingWasRun, RpcFailure, ServerError, tagOf } from "../../protocol/errors.js";
 import type { Reply } from "../../protocol/messages.js";
 import { Failure, messageOf } from "../../util/failure.js";
+import { errorWithoutSecrets } from "../routing/secret-guard.js";
 
 /** The one place where an error becomes an answer. */
 export class ErrorReplies {
@@ -13,7 +14,8 @@ export class ErrorReplies {
   ) {}
 
   replyTo(method: string, error: unknown): Reply {
-    if (error instanceof RpcFailure || error instanceof ServerError) return { error: error.error };
+    if (error instanceof RpcFailure) return { error: error.error };
+    if (error instanceof ServerError) return { error: errorWithoutSecrets(error.error, this.redactor) };
     if (error instanceof DiskNotAnswering)
       return this.replyTo(method, nothingWasRun("repo_disabled", `The call cannot be routed: ${error.message}`));
     const message = this.redactor.redact(messageOf(error));

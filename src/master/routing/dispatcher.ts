@@ -1,4 +1,5 @@
 import type { Logger } from "../../logging/log.js";
+import type { Redactor } from "../../logging/redactor.js";
 import { ErrorCode, invalidParams, nothingWasRun, RpcFailure } from "../../protocol/errors.js";
 import { fieldsOf, type Reply } from "../../protocol/messages.js";
 import type { Catalog } from "../catalog/catalog.js";
@@ -11,6 +12,7 @@ import type { CallTracker } from "./call-tracker.js";
 import type { NamedCalls } from "./named-calls.js";
 import type { OpenQuestions } from "./open-questions.js";
 import type { Resources } from "./resources.js";
+import { replyWithoutSecrets } from "./secret-guard.js";
 
 export interface DispatcherParts {
   fleet: Fleet;
@@ -19,6 +21,7 @@ export interface DispatcherParts {
   resources: Resources;
   questions: OpenQuestions;
   tracker: CallTracker;
+  redactor: Redactor;
   log: Logger;
 }
 
@@ -69,14 +72,16 @@ export class Dispatcher {
     const { running } = this.parts.tracker;
     const startedAt = performance.now();
     running.add(call.channel.cancellation);
-    const result = await this.admit(call)
+    const result: CallResult = await this.admit(call)
       .then(run)
       .catch((error: unknown) => ({ route: {}, error }));
     running.delete(call.channel.cancellation);
     // The client will send the call again with its roots, and it is reported then.
     const isAskingForRoots = "error" in result && result.error instanceof RootsRequired;
     if (!isAskingForRoots) this.report(call, result, performance.now() - startedAt);
-    return replyOf(result);
+    const reply = replyOf(result);
+    const isBuiltin = call.method === "tools/call" && result.route.server === undefined;
+    return replyWithoutSecrets(reply, isBuiltin, this.parts.redactor);
   }
 
   /** A draining gateway still takes the answer to a question, since the drain waits for that call. */

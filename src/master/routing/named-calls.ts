@@ -14,6 +14,7 @@ import { type Call, type CallResult, NO_COMPLETIONS, resultOf } from "./call.js"
 import { EntryLookup } from "./entry-lookup.js";
 import { type FanOutParts, fanOut } from "./fan-out/fan-out.js";
 import { MASTER_TOOLS, type MasterToolParts } from "./master-tools.js";
+import { argumentWithSecret } from "./secret-guard.js";
 import type { ServerRouter } from "./server-router.js";
 
 export interface NamedCallParts extends Omit<MasterToolParts, "lookup" | "callEntry">, FanOutParts {
@@ -61,10 +62,12 @@ export class NamedCalls {
       if (page) this.parts.forwarder.origins.addApp(context, target, page);
       const hostedArguments = params.arguments == null ? undefined : args;
       const forwardedArguments = builtin ? checkArguments(name, builtin, args) : hostedArguments;
+      const publishes = builtin && !builtin.annotations.readOnlyHint;
+      const secretArgument = publishes ? argumentWithSecret(args, this.parts.redactor) : undefined;
       return await this.parts.forwarder.forward(call, {
         target,
         name,
-        params: { ...params, name: definition.name, arguments: forwardedArguments },
+        params: { ...params, name: definition.name, arguments: forwardedArguments, secretArgument },
         isRepeatable: builtin?.annotations.readOnlyHint,
       });
     } catch (error) {

@@ -6,6 +6,7 @@ import { Failure } from "../../../src/util/failure.js";
 import type { CheckoutContext, ToolContext } from "../context.js";
 import { entriesOf, git, tryGit } from "../git/git.js";
 import { notServed, quote } from "../paths.js";
+import { secretsFileIn } from "../secrets-file.js";
 import { IGNORE_FILES, stampOf } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
 import { ripgrep } from "./ripgrep.js";
@@ -33,7 +34,8 @@ export async function walk(
     ripgrep(context, [...WALK, ...dotFiles.map((file) => `--ignore-file=${file}`), ...args, "--", "./"]),
     git(context, LIST_IGNORED),
   ]);
-  const paths = withoutHidden(entriesOf(ignored), pathsIn(output.replace(LEADING_DOT_SLASH, "")));
+  const hidden = [...entriesOf(ignored), ...(await secretsFileIn(context))];
+  const paths = withoutHidden(hidden, pathsIn(output.replace(LEADING_DOT_SLASH, "")));
   const nested = await findNestedCheckouts(context, paths);
   return withoutHidden((await Promise.all(nested.map((folder) => hiddenIn(context, folder)))).flat(), paths);
 }

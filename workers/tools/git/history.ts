@@ -4,10 +4,11 @@ import { Failure } from "../../../src/util/failure.js";
 import type { ToolContext } from "../context.js";
 import { checkedText, MAX_FILE_BYTES, tooLarge } from "../file-lines.js";
 import { notServed, quote } from "../paths.js";
+import { secretsFileIn } from "../secrets-file.js";
 import { IGNORE_FILES, stampOf } from "../source-file.js";
 import { entriesOf, git, tryGit } from "./git.js";
 
-/** Those files of the index or of `tree` that are ignored, or lie in another configured repository. */
+/** Those files of the index or of `tree` that are ignored, lie in another configured repository or hold our secrets. */
 export async function listHidden(context: ToolContext, tree: string, path = "."): Promise<string[]> {
   const { checkout, otherRepos } = context;
   const ignoreFiles = IGNORE_FILES.filter((name) => stampOf(join(checkout, name)));
@@ -17,7 +18,7 @@ export async function listHidden(context: ToolContext, tree: string, path = ".")
     "--exclude-standard",
   ];
   const command = ["ls-files", "-z", "--cached", "--ignored", ...rules, `--with-tree=${tree}`, "--", path];
-  return entriesOf(await git(context, command));
+  return [...entriesOf(await git(context, command)), ...(await secretsFileIn(context))];
 }
 
 export async function refuseHidden(context: ToolContext, commit: string, path: string): Promise<void> {

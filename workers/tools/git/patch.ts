@@ -3,6 +3,7 @@ import { Failure } from "../../../src/util/failure.js";
 import { plural } from "../../../src/util/wording.js";
 import type { CheckoutContext, ToolContext } from "../context.js";
 import { shownPath } from "../paths.js";
+import { secretsFileIn } from "../secrets-file.js";
 import { entriesOf, git } from "./git.js";
 import { listHidden } from "./history.js";
 
@@ -52,8 +53,9 @@ export async function withoutIgnored(
   const ignored = changed.filter((name) => hidden.has(name));
   if (ignored.length > MAX_IGNORED_FILES)
     throw new Failure(`${ignored.length} of the changed files are ignored. Pass a "path" that leaves them out.`);
+  const excluded = [...ignored, ...(await secretsFileIn(context))];
   return {
-    pathspecs: [literal(path), ...ignored.map((name) => `:(exclude,literal)${name}`)],
+    pathspecs: [literal(path), ...excluded.map((name) => `:(exclude,literal)${name}`)],
     note: mention("Ignored, so not in the diff", ignored.map(shownPath)),
   };
 }

@@ -7,6 +7,7 @@ import type { Tool } from "../context.js";
 import { heading, readHead } from "../git/git.js";
 import { GitHub } from "./api/client.js";
 import type { GitHubContext } from "./context.js";
+import { secretRefusal } from "./outgoing-text.js";
 import { findProject } from "./project/project.js";
 import { TimedCall } from "./timed-call.js";
 
@@ -30,6 +31,7 @@ export function githubTool<Name extends BuiltinName>(
     try {
       const head = await readHead(context);
       where = heading(context, head);
+      if (context.secretArgument) throw secretRefusal(context.secretArgument);
       const project = await findProject(context);
       redactor.learn([project.token.value]);
       const answer = await run(args, { ...context, call, head, project, github: new GitHub(project, call) });

@@ -9,7 +9,10 @@ export function checkText({ project }: GitHubContext, argument: string, text: st
   if (text.length > maxLength) {
     throw new Failure(`"${argument}" has ${text.length} characters; the limit is ${maxLength}. Shorten it.`);
   }
-  if (text.includes(project.token.value)) {
-    throw new Failure(`"${argument}" holds the GitHub token, so nothing was posted. Take it out.`);
-  }
+  // The master does not know a token that comes from `gh`.
+  if (text.includes(project.token.value)) throw secretRefusal(argument);
+}
+
+export function secretRefusal(argument: string): Failure {
+  return new Failure(`"${argument}" holds the GitHub token or another secret, so nothing was posted. Take it out.`);
 }
