@@ -20,6 +20,10 @@ export async function forEachClient(
       failures.push(error);
     }
   }
+  throwAll(failures);
+}
+
+export function throwAll(failures: Failure[]): void {
   if (failures.length === 0) return;
   const message = failures.map((failure) => failure.message).join("\n");
   throw failures.every((failure) => failure instanceof UsageFailure) ? new UsageFailure(message) : new Failure(message);

@@ -38,10 +38,18 @@ export function createProgram(): Command {
 
   program
     .command("import")
-    .description("copy the MCP servers of an agent client's config file into ours")
-    .argument("<file>", "such as ~/.claude.json, .mcp.json or ~/.codex/config.toml")
+    .description("copy agent clients' MCP servers, with their limits, into our config")
+    .argument("[file]", "such as ~/.claude.json or .mcp.json (default: every client's user-level file)")
     .option("--repo <name>", "for this repository only")
-    .action(async (file, options) => (await import("./import.js")).importFile(locations(), file, options));
+    .option("--move", "also take each server out of its user-level file, once it has started here")
+    .option("--dry-run", "print the plan and write nothing")
+    .action(async (file, options) => (await import("./import.js")).importFiles(locations(), file, options));
+
+  program
+    .command("export")
+    .description("print the servers as plain mcpServers JSON that a client can run")
+    .option("--repo <name>", "all that this repository offers")
+    .action(async (options) => (await import("./export.js")).exportConfig(locations(), options));
 
   program
     .command("login")

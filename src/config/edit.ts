@@ -11,10 +11,14 @@ export function editConfig({ configFile, stateDir }: Locations, change: (text: s
   ensureStateDir(stateDir);
   return withStateLock(stateDir, "config", () => {
     const saved = readTextFile(configFile) ?? NEW_TEXT_FILE;
-    const before = saved.text.trim() ? saved.text : "{}\n";
+    const before = textToEdit(saved);
     const text = change(before);
     if (text !== before) saveUserFile(configFile, { ...saved, text });
   });
+}
+
+export function textToEdit(saved?: TextFile): string {
+  return saved?.text.trim() ? saved.text : "{}\n";
 }
 
 /** Saves a file atomically. It keeps its encoding, any symlink that leads to it, and its mode unless one is given. */

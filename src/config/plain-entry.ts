@@ -99,13 +99,13 @@ export function plainEntry(written: Fields): ReadEntry {
   const leftOut = Object.keys(withoutEmpty(written)).filter(
     (key) => !usedKeys.has(key) && !lostLimits.includes(key) && written[key] !== false,
   );
+  const inValues = (text: string, key: string) => (key === "args" || key === "command" ? text : withoutEcho(text));
   leftOut.push(...Object.keys(oauth?.other ?? {}).map((key) => `oauth.${key}`));
-  return { entry: mapTexts(withoutEmpty(entry), withoutEcho), leftOut, lostLimits, usedKeys };
+  return { entry: mapTexts(withoutEmpty(entry), inValues), leftOut, lostLimits, usedKeys };
 }
 
 /** Crush expands values as a shell does, and its manual writes a variable as `$(echo $NAME)`. */
-function withoutEcho(text: string, key: keyof EntryTexts): string {
-  if (key === "args" || key === "command") return text;
+export function withoutEcho(text: string): string {
   return text.replace(/\$\(\s*(?:echo\s+(?:-n\s+)?"?\$\{?|printenv\s+)(\w+)\}?"?\s*\)/g, "$${$1}");
 }
 

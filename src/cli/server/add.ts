@@ -7,6 +7,7 @@ import type { PlainEntry } from "../../config/plain-entry.js";
 import { printable } from "../../logging/log-format.js";
 import type { Locations } from "../../state/locations.js";
 import { UsageFailure } from "../../util/failure.js";
+import { gatewayEnvironment } from "../gateway-environment.js";
 import { print, printWarning } from "../terminal.js";
 import { tryServer } from "./control.js";
 
@@ -20,7 +21,8 @@ interface AddOptions {
 export async function add(locations: Locations, name: string, target: string[], options: AddOptions): Promise<void> {
   const { configFile } = locations;
   const entry = entryFrom(target, options);
-  const settings = await loadSettingsAndFolders(configFile);
+  const environment = await gatewayEnvironment(locations);
+  const settings = await loadSettingsAndFolders(configFile, { environment });
   const destination = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
   // The current folder matters only to a relative path, so its place in a monorepo does not become the `cwd`.
   const origin = { ...(await projectAt(process.cwd(), settings.repos)), isOnlyForPaths: true };
@@ -29,7 +31,7 @@ export async function add(locations: Locations, name: string, target: string[], 
   const lines = [`Added "${name}" for ${reach} to ${configFile}`];
   const warnings: string[] = [];
   await editConfig(locations, (text) => {
-    const writer = new EntryWriter(configFile, text, [entry]);
+    const writer = new EntryWriter(configFile, text, [entry], environment);
     try {
       const report = writer.add(name, entry, { origin, destination });
       lines.push(...report.notes.map((note) => `  ${note}.`));

@@ -10,20 +10,22 @@ import { print, printWarning } from "../terminal.js";
 /** The gateway answers within 4.5 minutes, before `fetch` gives up waiting for headers. */
 const START_TIMEOUT_MS = 300_000;
 
-export async function restart(locations: Locations, name: string, { repo }: { repo?: string }): Promise<void> {
-  await askGateway(locations, "/api/server/restart", name, repo);
+export async function restart(locations: Locations, server: string, { repo }: { repo?: string }): Promise<void> {
+  report(await callApi(await findGateway(locations), "/api/server/restart", { server, repo }, START_TIMEOUT_MS));
+}
+
+export async function startServer(locations: Locations, server: string, repo?: string): Promise<Outcome> {
+  return callApi(await findGateway(locations), "/api/server/start", { server, repo }, START_TIMEOUT_MS);
 }
 
 /** Applies an edit that added or enabled a server, and prints its tool count or throws with why it failed. */
 export async function tryServer(locations: Locations, name: string, repo?: string): Promise<void> {
   const run = findRunningGateway(locations.stateDir);
   if (!run) return print("No gateway is running, so the server was not tried.");
-  if (await reloadIfRunning(locations)) await askGateway(locations, "/api/server/start", name, repo);
+  if (await reloadIfRunning(locations)) report(await startServer(locations, name, repo));
 }
 
-async function askGateway(locations: Locations, path: string, server: string, repo?: string): Promise<void> {
-  const gateway = await findGateway(locations);
-  const { changes, problems, warnings } = await callApi<Outcome>(gateway, path, { server, repo }, START_TIMEOUT_MS);
+function report({ changes, problems, warnings }: Outcome): void {
   for (const change of changes) print(printable(change));
   for (const warning of warnings) printWarning(warning);
   if (problems.length > 0) throw new Failure(problems.join("\n"));

@@ -1,7 +1,9 @@
 import jsonc from "jsonc-parser";
+import { parseDocument } from "yaml";
 import { removeJsonKey, setJsonKey } from "../../config/json-edit.js";
 import { JsonSource } from "../../config/source.js";
-import { type Fields, isFields, parseJson } from "../../protocol/messages.js";
+import { type Fields, fieldsOf, isFields, parseJson } from "../../protocol/messages.js";
+import { messageOf, UsageFailure } from "../../util/failure.js";
 import { readTextFile, type TextFile } from "../../util/text-file.js";
 import { parseToml, removeTomlKey, setTomlKey } from "./toml-edit.js";
 
@@ -31,6 +33,30 @@ export function syntaxOf(file: string): Syntax {
 /** Returns undefined when the file does not exist. */
 export function readClientFile(file: string): TextFile | undefined {
   return readTextFile(file, MAX_FILE_MEBIBYTES);
+}
+
+/** Also reads what repomux never edits: YAML, and the YAML at the top of a Markdown file. */
+export function parseClientFile(file: string): Fields | undefined {
+  const text = readClientFile(file)?.text;
+  if (text === undefined) return undefined;
+  if (file.endsWith(".md")) return parseYaml(file, /^---\r?\n.*?(?=^---)/ms.exec(text)?.[0] ?? "");
+  return isYaml(file) ? parseYaml(file, text) : syntaxOf(file).parse(file, text);
+}
+
+export function isYaml(file: string): boolean {
+  return /\.ya?ml([.~-][^/]*)?$/i.test(file);
+}
+
+function parseYaml(file: string, text: string): Fields {
+  // The parser's own message quotes the line, which may hold a secret.
+  const document = parseDocument(text, { merge: true, logLevel: "silent" });
+  const [error] = document.errors;
+  if (error) throw new UsageFailure(`${file}:${error.linePos?.[0].line ?? 1}: this is not valid YAML (${error.code}).`);
+  try {
+    return fieldsOf(document.toJS());
+  } catch (problem) {
+    throw new UsageFailure(`${file} is not valid YAML: ${messageOf(problem)}.`);
+  }
 }
 
 /** A client's large files are plain JSON, which `JSON.parse` reads many times faster than the JSONC parser. */

@@ -8,35 +8,42 @@ const LAUNCH_KEYS = ["command", "url", "httpUrl", "serverUrl"];
 /** A dev container's servers lie deepest, under `customizations.vscode.mcp.servers`. */
 const MAX_DEPTH = 3;
 
-/** The tables of a file, each with its entries by name. Claude Code's `projects` are left to the caller. */
-export function serverTables(root: Fields, file: string): Fields[] {
-  const { projects: _, ...settings } = root;
-  const tables = tablesIn(settings, 0).map(byName);
-  if (tables.some((table) => Object.keys(table).length > 0)) return tables;
-  // Plugins write the entries at the top, and a server's own page often shows one entry alone.
-  if (isEntry(root)) return [byName([{ name: nameOfFile(file), ...root }])];
-  // Plain values at the top mean a manifest, whose `author` with a `url` is no server.
-  const isManifest = Object.entries(root).some(([key, value]) => !/^[$_]/.test(key) && !isFields(value));
-  return isManifest ? [] : [onlyEntries(root)];
+export interface ServerTable {
+  entries: Fields;
+  /** The keys that lead to it. Absent where an entry is no key of an object, as in a list. */
+  path?: string[];
 }
 
-function tablesIn(settings: Fields, depth: number): unknown[] {
+/** The tables of a file, each with its entries by name. Claude Code's `projects` are left to the caller. */
+export function serverTables(root: Fields, file: string): ServerTable[] {
+  const { projects: _, ...settings } = root;
+  const tables = tablesIn(settings, []);
+  if (tables.some(({ entries }) => Object.keys(entries).length > 0)) return tables;
+  // Plugins write the entries at the top, and a server's own page often shows one entry alone.
+  if (isEntry(root)) return [tableAt([], [{ name: nameOfFile(file), ...root }])];
+  // Plain values at the top mean a manifest, whose `author` with a `url` is no server.
+  const isManifest = Object.entries(root).some(([key, value]) => !/^[$_]/.test(key) && !isFields(value));
+  return isManifest ? [] : [tableAt([], onlyEntries(root))];
+}
+
+function tablesIn(settings: Fields, parent: string[]): ServerTable[] {
   return Object.entries(settings).flatMap(([key, value]) => {
-    if (TABLE_KEY.test(key) || (key === "servers" && depth === 0)) return [value];
+    const path = [...parent, key];
+    if (TABLE_KEY.test(key) || (key === "servers" && parent.length === 0)) return [tableAt(path, value)];
     if (key === "mcp") {
       // Under "mcp", opencode has its servers, VS Code has "servers" and "inputs", and Gemini has options.
       const { servers, ...others } = fieldsOf(value);
-      return [onlyEntries(others), servers];
+      return [tableAt(path, onlyEntries(others)), tableAt([...path, "servers"], servers)];
     }
-    return depth < MAX_DEPTH && isFields(value) ? tablesIn(value, depth + 1) : [];
+    return parent.length < MAX_DEPTH && isFields(value) ? tablesIn(value, path) : [];
   });
 }
 
 /** Some clients keep a list of entries, each with a `name`. */
-function byName(table: unknown): Fields {
-  if (!Array.isArray(table)) return fieldsOf(table);
+export function tableAt(path: string[], table: unknown): ServerTable {
+  if (!Array.isArray(table)) return { path, entries: fieldsOf(table) };
   const entries = table.filter(isFields).map(({ name, ...entry }, index) => [name ?? `server-${index + 1}`, entry]);
-  return Object.fromEntries(entries);
+  return { entries: Object.fromEntries(entries) };
 }
 
 function onlyEntries(fields: Fields): Fields {

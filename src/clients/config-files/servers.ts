@@ -1,52 +1,44 @@
 import { basename } from "node:path";
-import { type PlainEntry, plainEntry } from "../../config/plain-entry.js";
-import { fieldsOf } from "../../protocol/messages.js";
+import { type PlainEntry, plainEntry, type ReadEntry } from "../../config/plain-entry.js";
+import { type Fields, fieldsOf } from "../../protocol/messages.js";
 import { UsageFailure } from "../../util/failure.js";
-import { readClientFile, syntaxOf } from "./document.js";
-import { serverTables } from "./server-tables.js";
+import { isYaml, parseClientFile } from "./document.js";
+import { type ServerTable, serverTables, tableAt } from "./server-tables.js";
 import { ownEntryName } from "./table.js";
 
 /** A server entry in a client's file. */
-export interface ClientServer {
+export interface ClientServer extends Omit<ReadEntry, "usedKeys"> {
   name: string;
   /** The project's folder, for an entry that Claude Code keeps under `projects`. */
   project?: string;
   /** Whether the entry points at repomux itself. */
   isOurs: boolean;
-  /** The entry in the shape of our config, with the client's variables not yet translated. */
-  entry: PlainEntry;
-  /** The entry's keys that our config has no counterpart for. */
-  leftOut: string[];
+  /** The keys that lead to the entry, if it can be taken out of its file. */
+  keyPath?: string[];
 }
 
 /**
- * Reads every server in a file of any client, user-level or a project's. Returns undefined when the file
- * does not exist, and throws a `UsageFailure` when it cannot be parsed.
+ * Reads every server in a file of any client, user-level or a project's. Its variables are not yet translated.
+ * Returns undefined when the file does not exist, and throws a `UsageFailure` when it cannot be parsed.
  */
 export function readClientServers(file: string): ClientServer[] | undefined {
-  const saved = readClientFile(file);
-  if (!saved) return undefined;
-  const root = syntaxOf(file).parse(file, saved.text);
-  if (typeof root.mcpServers === "string")
-    throw new UsageFailure(`${file} keeps its servers in another file, ${root.mcpServers}. Give that file instead.`);
-  const perProject = Object.entries(fieldsOf(root.projects)).flatMap(([project, settings]) => {
-    const { mcpServers, disabledMcpServers } = fieldsOf(settings);
-    return serversIn(mcpServers, disabledMcpServers).map((server) => ({ ...server, project }));
-  });
-  // Gemini turns servers off by these two lists.
-  const { excluded, allowed } = fieldsOf(root.mcp);
-  return [...serverTables(root, file).flatMap((table) => serversIn(table, excluded, allowed)), ...perProject];
+  const root = parseClientFile(file);
+  return root && serversIn(root, file);
 }
 
-function serversIn(table: unknown, disabledNames: unknown, allowedNames?: unknown): ClientServer[] {
-  const isTurnedOff = (name: string) =>
-    (Array.isArray(disabledNames) && disabledNames.includes(name)) ||
-    (Array.isArray(allowedNames) && allowedNames.length > 0 && !allowedNames.includes(name));
-  return Object.entries(fieldsOf(table)).map(([name, written]) => {
-    const { entry, leftOut } = plainEntry(fieldsOf(written));
-    if (isTurnedOff(name)) entry.disabled = true;
-    return { name, isOurs: isOurs(name, entry), entry, leftOut };
-  });
+export function serversIn(root: Fields, file: string): ClientServer[] {
+  if (typeof root.mcpServers === "string")
+    throw new UsageFailure(`${file} keeps its servers in another file, ${root.mcpServers}. Give that file instead.`);
+  const read = ({ entries, path }: ServerTable, project?: string) =>
+    Object.entries(entries).map(([name, written]): ClientServer => {
+      const { entry, leftOut, lostLimits } = plainEntry(fieldsOf(written));
+      const keyPath = path && !isYaml(file) ? [...path, name] : undefined;
+      return { name, project, isOurs: isOurs(name, entry), keyPath, entry, leftOut, lostLimits };
+    });
+  const perProject = Object.entries(fieldsOf(root.projects)).flatMap(([project, settings]) =>
+    read(tableAt(["projects", project, "mcpServers"], fieldsOf(settings).mcpServers), project),
+  );
+  return [...serverTables(root, file).flatMap((table) => read(table)), ...perProject];
 }
 
 function isOurs(name: string, { command = "", args = [], url }: PlainEntry): boolean {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Fields } from "../../protocol/messages.js";
@@ -121,6 +121,31 @@ export function clientNamed(name: string): AgentClient {
   throw new UsageFailure(
     `No client is named ${JSON.stringify(name)}. The nearest is "${nearestWord(name, names)}". There are: ${names.join(", ")}.`,
   );
+}
+
+/** The user-level file of every client whose servers can be imported, also of those that `connect` does not know. */
+export function userLevelFiles(): string[] {
+  const inHome = [
+    ".codeium/windsurf/mcp_config.json",
+    ".continue/config.yaml",
+    ".copilot/mcp-config.json",
+    ".kiro/settings/mcp.json",
+  ];
+  return [
+    ...CLIENTS.map((client) => client.file()),
+    join(configHome(), "crush/crush.json"),
+    join(applicationData(), "Code/User/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json"),
+    join(applicationData(), "Code/User/globalStorage/saoudrizwan.claude-dev/settings/cline_mcp_settings.json"),
+    ...inHome.map((path) => join(homedir(), path)),
+  ];
+}
+
+export function clientOfFile(file: string): AgentClient | undefined {
+  return CLIENTS.find((client) => isSameFile(client.file(), file));
+}
+
+export function isSameFile(a: string, b: string): boolean {
+  return existsSync(a) && existsSync(b) && realpathSync(a) === realpathSync(b);
 }
 
 /** The name of our entry in a client's file. */

@@ -1,18 +1,21 @@
 import { dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { adaptEntry } from "../../config/adapt-entry.js";
 import { EntryExpander } from "../../config/entry-expander.js";
 import { textsOf } from "../../config/entry-texts.js";
 import { setJsonKey } from "../../config/json-edit.js";
 import { portablePath } from "../../config/load.js";
-import type { PlainEntry } from "../../config/plain-entry.js";
+import { type PlainEntry, withOwnKeys } from "../../config/plain-entry.js";
 import { configSchema } from "../../config/schema.js";
 import { readSecrets, type Secrets } from "../../config/secrets-file.js";
 import { adviceFor, describeAdvice, withKnownSettings } from "../../config/server-advice.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { JsonSource } from "../../config/source.js";
+import { fieldsOf, isFields } from "../../protocol/messages.js";
 import { UsageFailure } from "../../util/failure.js";
 import { type Project, withProjectCwd } from "./origin.js";
 import { SecretStash } from "./secret-stash.js";
+import type { SecretCommands } from "./substitutions.js";
 
 /** What the user should know about an entry that was added. */
 export interface EntryReport {
@@ -30,6 +33,7 @@ export interface Placement {
 
 /** Adds server entries to a config's text, and moves their secrets to the secrets file. */
 export class EntryWriter {
+  private readonly originalText: string;
   private readonly secrets: Secrets;
   private readonly stash: SecretStash;
 
@@ -38,8 +42,10 @@ export class EntryWriter {
     private readonly configFile: string,
     private text: string,
     pendingEntries: PlainEntry[],
+    environment: NodeJS.ProcessEnv,
   ) {
-    this.secrets = readSecrets(configFile, new JsonSource(configFile, text));
+    this.originalText = text;
+    this.secrets = readSecrets(configFile, new JsonSource(configFile, text), { environment });
     this.stash = new SecretStash(this.secrets, text + JSON.stringify(pendingEntries));
   }
 
@@ -48,20 +54,60 @@ export class EntryWriter {
     return this.stash.names;
   }
 
+  get isChanged(): boolean {
+    return this.text !== this.originalText;
+  }
+
+  valueAt(path: string[]): unknown {
+    return path.reduce<unknown>(
+      (parent, key) => fieldsOf(parent)[key],
+      new JsonSource(this.configFile, this.text).value,
+    );
+  }
+
+  entryAt(path: string[]): PlainEntry | undefined {
+    const written = this.valueAt(path);
+    return isFields(written) ? withOwnKeys(written) : undefined;
+  }
+
+  /** `repo` is the repository whose entry the key is in. */
+  set(path: string[], value: unknown, repo?: RepoSettings): void {
+    const text = repo ? withRepoObject(this.configFile, this.text, repo) : this.text;
+    this.text = setJsonKey(this.configFile, text, path, value);
+  }
+
+  /** Whether the config has this very server under this name, from an earlier import or another client. */
+  has(name: string, written: PlainEntry, { origin, destination }: Placement): boolean {
+    const existing = this.entryAt(serverPath(name, destination?.name));
+    if (!existing) return false;
+    const entry = withProjectCwd(written, origin, destination);
+    return [entry, this.stash.preview(name, entry)].some((form) =>
+      isDeepStrictEqual(launchOf(form), launchOf(existing)),
+    );
+  }
+
   /** Throws a `Failure`, and changes nothing, for an entry that cannot be added. */
-  add(name: string, written: PlainEntry, { origin, destination: repo }: Placement): EntryReport {
-    const { configFile } = this;
+  add(
+    name: string,
+    written: PlainEntry,
+    { origin, destination: repo }: Placement,
+    commands: SecretCommands = {},
+  ): EntryReport {
     const entry = withProjectCwd(written, origin, repo);
     const path = serverPath(name, repo?.name);
-    if (new JsonSource(configFile, this.text).nodeAt(path))
-      throw new UsageFailure(`the config already has ${path.join(".")}`);
+    if (this.valueAt(path) !== undefined) throw new UsageFailure(`the config already has ${path.join(".")}`);
+    for (const [variable, command] of Object.entries(commands)) {
+      const present = this.valueAt(["secretCommands", variable]) ?? this.secrets.values[variable] ?? command;
+      if (!isDeepStrictEqual(present, command)) throw new UsageFailure(`its variable ${variable} is already in use`);
+    }
     const withoutSecrets = this.stash.extract(name, entry, (result) => checkEntry(name, result));
-    const text = repo ? withRepoObject(configFile, this.text, repo) : this.text;
-    this.text = setJsonKey(configFile, text, path, withoutSecrets);
+    for (const [variable, command] of Object.entries(commands)) this.set(["secretCommands", variable], command);
+    this.set(path, withoutSecrets, repo);
     const warnings = this.warningsFor(withKnownSettings(entry), repo);
     if (String(entry.args) !== String(withoutSecrets.args))
       warnings.unshift('it gets a secret in "args", which every user of this machine can see with "ps"');
     const notes: string[] = [];
+    for (const variable of Object.keys(commands)) notes.push(`Its command for ${variable} is under "secretCommands"`);
     const advice = adviceFor(entry);
     if (advice) notes.push(`It is the ${advice.title} server, so it gets ${describeAdvice(advice)}: ${advice.purpose}`);
     if (entry.cwd !== written.cwd) notes.push(`It runs in ${entry.cwd}, where its relative paths start`);
@@ -100,6 +146,11 @@ export function withRepoObject(configFile: string, text: string, { name, path }:
   const written = new JsonSource(configFile, text).nodeAt(["repositories", name]);
   if (written?.type === "object") return text;
   return setJsonKey(configFile, text, ["repositories", name], { path: written?.value ?? portablePath(path) });
+}
+
+/** What decides which server an entry reaches, and with whose rights. */
+function launchOf({ command, args = [], env, cwd, envFile, url, headers }: PlainEntry) {
+  return { command, args, env: { ...env }, cwd, envFile, url, headers: { ...headers } };
 }
 
 function checkEntry(name: string, entry: PlainEntry): void {

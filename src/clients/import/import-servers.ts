@@ -1,97 +1,128 @@
 import { splitCommandLine } from "../../config/command-line.js";
-import { editConfig } from "../../config/edit.js";
+import { editConfig, textToEdit } from "../../config/edit.js";
 import { loadSettingsAndFolders, repoNamed } from "../../config/load.js";
-import type { PlainEntry } from "../../config/plain-entry.js";
-import type { Settings } from "../../config/settings.js";
 import type { Locations } from "../../state/locations.js";
-import { isLoopback } from "../../supervision/ports.js";
 import { findRunningGateway } from "../../supervision/run-record.js";
-import { Failure, UsageFailure } from "../../util/failure.js";
-import { type ClientServer, readClientServers } from "../config-files/servers.js";
-import { type EntryReport, EntryWriter, type Placement } from "./entry-writer.js";
-import { projectAt, projectOfFile } from "./origin.js";
+import { Failure } from "../../util/failure.js";
+import { readTextFile } from "../../util/text-file.js";
+import { isAsStrict, limitsOfFilter } from "../limits/rules.js";
+import { type Candidate, findCandidates, type Skipped } from "./candidates.js";
+import { carryLimits, whyOffInRepo } from "./carry-limits.js";
+import { type EntryReport, EntryWriter, serverPath } from "./entry-writer.js";
+import { withoutSubstitutions } from "./substitutions.js";
 import { translateVariables } from "./translate.js";
 
+export interface ImportOptions {
+  repo?: string;
+  dryRun?: boolean;
+  /** The gateway's, by which the entries' variables are judged. */
+  environment: NodeJS.ProcessEnv;
+}
+
 export interface ImportedServer extends EntryReport {
-  name: string;
+  source: Candidate;
   /** Its name in our config. */
   as: string;
   repo?: string;
-  isLocal: boolean;
+  /** False if the config already had this very server. */
+  isNew: boolean;
+  /** Why its client would lose something without its own entry. */
+  whyItStays?: string;
 }
 
 export interface ImportReport {
   imported: ImportedServer[];
-  skipped: { name: string; reason: string }[];
+  skipped: Skipped[];
+  /** Why a file could not be read. The others are still imported. */
+  failures: Failure[];
+  isConfigChanged: boolean;
   secretsFile: string;
   /** The variables that were added to the secrets file. */
   secrets: string[];
 }
 
-interface Candidate extends ClientServer, Placement {
-  /** Why the server is not imported. */
-  skipReason?: string;
-}
+/** Copies the servers of clients' files into the config. Those that cannot be copied do not stop the others. */
+export async function importServers(
+  locations: Locations,
+  files: string[],
+  options: ImportOptions,
+): Promise<ImportReport> {
+  const { configFile, stateDir } = locations;
+  const { environment } = options;
+  const settings = await loadSettingsAndFolders(configFile, { environment });
+  const chosen = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
+  const ports = [String(settings.listen.port), URL.parse(findRunningGateway(stateDir)?.url ?? "")?.port];
+  const { secretsFile, repos } = settings;
+  const report: ImportReport = {
+    imported: [],
+    skipped: [],
+    failures: [],
+    isConfigChanged: false,
+    secretsFile,
+    secrets: [],
+  };
+  const candidates: Candidate[] = [];
+  for (const file of files) {
+    try {
+      for (const found of await findCandidates(file, { repos, ports }, chosen)) {
+        if ("reason" in found) report.skipped.push(found);
+        else candidates.push(found);
+      }
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      report.failures.push(error);
+    }
+  }
+  if (candidates.length === 0) return report;
 
-/** Copies the servers of a client's file into the config. Those that cannot be copied do not stop the others. */
-export async function importServers(locations: Locations, file: string, repo?: string): Promise<ImportReport> {
-  const settings = await loadSettingsAndFolders(locations.configFile);
-  const candidates = await findCandidates(locations, settings, file, repo);
-  const report: ImportReport = { imported: [], skipped: [], secretsFile: settings.secretsFile, secrets: [] };
-  await editConfig(locations, (text) => {
+  const plan = (text: string) => {
     const entries = candidates.map(({ entry }) => entry);
-    const writer = new EntryWriter(locations.configFile, text, entries);
-    for (const candidate of candidates) {
+    const writer = new EntryWriter(configFile, text, entries, environment);
+    // A project's own entry comes first, since it takes the place of a limit on its user-level namesake.
+    for (const candidate of candidates.toSorted((a, b) => Number(!a.destination) - Number(!b.destination))) {
       try {
-        report.imported.push(importCandidate(writer, candidate, file));
+        report.imported.push(importCandidate(writer, candidate, report.imported));
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        report.skipped.push({ name: candidate.name, reason: error.message });
+        report.skipped.push({ file: candidate.file, name: candidate.name, reason: error.message });
       }
     }
+    for (const server of report.imported) server.whyItStays = whyItStays(writer, server);
     report.secrets = writer.secretNames;
-    return writer.finish();
-  });
+    report.isConfigChanged = writer.isChanged;
+    return writer;
+  };
+  if (options.dryRun) plan(textToEdit(readTextFile(configFile)));
+  else await editConfig(locations, (text) => plan(text).finish());
   return report;
 }
 
-function importCandidate(writer: EntryWriter, candidate: Candidate, file: string): ImportedServer {
-  const { name, origin, destination, skipReason, leftOut } = candidate;
-  if (skipReason) throw new Failure(skipReason);
+function importCandidate(writer: EntryWriter, source: Candidate, earlier: ImportedServer[]): ImportedServer {
+  const { name, file, origin, destination, leftOut } = source;
   // VS Code's gallery names a server like "io.github.acme/files".
-  const ourName = name.slice(name.lastIndexOf("/") + 1);
-  const subfolder = origin?.repo === destination?.name ? origin?.subfolder : "";
-  const split = splitCommandLine(candidate.entry, [origin?.folder ?? "/"]);
-  const entry = translateVariables(split, file, subfolder);
-  const { notes, warnings } = writer.add(ourName, entry, candidate);
-  if (leftOut.length > 0) warnings.unshift(`left out what repomux cannot use: ${leftOut.join(", ")}`);
-  return { name, as: ourName, repo: destination?.name, isLocal: entry.command !== undefined, notes, warnings };
+  const as = name.slice(name.lastIndexOf("/") + 1);
+  const repo = destination?.name;
+  const subfolder = origin?.repo === repo ? origin?.subfolder : "";
+  const { tools: _tools, disabled: _disabled, ...unlimited } = source.entry;
+  const { entry: plain, secretCommands } = withoutSubstitutions(as, unlimited, file);
+  const entry = translateVariables(splitCommandLine(plain, [origin?.folder ?? "/"]), file, subfolder);
+
+  const isNew = !writer.has(as, entry, source);
+  const added = isNew ? writer.add(as, entry, source, secretCommands) : { notes: [], warnings: [] };
+  const wasHosted = !isNew && !earlier.some((other) => other.isNew && other.as === as && other.repo === repo);
+  const carried = carryLimits(writer, as, source, wasHosted);
+  const unused = isNew && leftOut.length > 0 ? [`left out what repomux cannot use: ${leftOut.join(", ")}`] : [];
+  const warnings = [...carried.warnings, ...unused, ...added.warnings];
+  return { source, as, repo, isNew, notes: [...added.notes, ...carried.notes], warnings };
 }
 
-async function findCandidates(locations: Locations, settings: Settings, file: string, repo?: string) {
-  const { repos, listen } = settings;
-  const chosen = repo === undefined ? undefined : repoNamed(settings, repo);
-  const servers = readClientServers(file);
-  if (!servers) throw new UsageFailure(`${file} does not exist.`);
-  const fileProject = await projectOfFile(file, repos);
-  const ownPorts = [String(listen.port), URL.parse(findRunningGateway(locations.stateDir)?.url ?? "")?.port];
-
-  const place = async (server: ClientServer): Promise<Candidate> => {
-    const { project, isOurs, entry } = server;
-    if (isOurs || pointsAtGateway(ownPorts, entry)) return { ...server, skipReason: "it is repomux itself" };
-    const origin = project === undefined ? fileProject : await projectAt(project, repos);
-    const around = repos.find(({ name }) => name === origin?.repo);
-    const destination = chosen ?? around;
-    if (project === undefined || (around && around === destination)) return { ...server, origin, destination };
-    const why = around ? `which is not in "${repo}"` : `which is in no configured repository ("repomux add" adds one)`;
-    return { ...server, skipReason: `it is for ${project}, ${why}` };
-  };
-  return Promise.all(servers.map(place));
-}
-
-function pointsAtGateway(ports: (string | undefined)[], { url, args = [] }: PlainEntry): boolean {
-  return [url ?? "", ...args].some((text) => {
-    const { hostname = "", port = "", pathname = "" } = URL.parse(text) ?? {};
-    return isLoopback(hostname.replace(/^\[|\]$/g, "")) && ports.includes(port) && /^\/mcp(\/|$)/.test(pathname);
-  });
+function whyItStays(writer: EntryWriter, { source, as, repo }: ImportedServer): string | undefined {
+  const { limits, repoLimits, keyPath } = source;
+  const hosted = writer.entryAt(serverPath(as, repo));
+  if (source.whyItStays) return source.whyItStays;
+  if (!keyPath) return "repomux cannot edit that part of the file";
+  if (hosted?.disabled) return "it is disabled here";
+  if (!isAsStrict(limits, limitsOfFilter(hosted?.tools))) return "it offers fewer tools here than in that client";
+  const [lostIn] = repoLimits.find(([, further]) => !further.off && whyOffInRepo(further, limits)) ?? [];
+  return lostIn && `it is disabled in "${lostIn.name}"`;
 }

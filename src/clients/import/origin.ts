@@ -1,15 +1,19 @@
 // Where an entry ran in its client, which is what its relative paths and folder variables mean.
 import { existsSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { escapeVariables, portablePath } from "../../config/load.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { nearestCheckout } from "../../git/checkout.js";
-import { CLIENTS } from "../config-files/table.js";
+import { parseClientFile } from "../config-files/document.js";
+import { isSameFile, userLevelFiles } from "../config-files/table.js";
 
 /** The project that an entry was written for. */
 export interface Project {
   folder: string;
+  /** The top of the git checkout that the folder lies in, unless that is the home folder. */
+  checkout?: string;
   /** The configured repository that the folder lies in, also through a worktree. */
   repo?: string;
   /** The folder's path inside that repository's checkout, as in a monorepo. Empty for the top. */
@@ -19,7 +23,8 @@ export interface Project {
 }
 
 /** The folder in which a client keeps a project's settings, such as `.vscode` or `.kiro/settings`. */
-const SETTINGS_FOLDER = /\/\.(vscode|cursor|gemini|codex|zed|amp|claude|opencode|roo|kiro\/settings|devcontainer)$/;
+const SETTINGS_FOLDER =
+  /\/\.(vscode|cursor|gemini|codex|zed|amp|claude|opencode|roo|continue(\/mcpServers)?|kiro\/settings|devcontainer)$/;
 const PLUGIN_MANIFEST_FOLDER = /\/\.\w+-plugin$/;
 
 export async function projectAt(folder: string, repos: RepoSettings[]): Promise<Project> {
@@ -31,14 +36,13 @@ export async function projectAt(folder: string, repos: RepoSettings[]): Promise<
   const index = exact >= 0 ? exact : configured.findIndex((other) => other?.commonDir === checkout.commonDir);
   const repo = repos[index]?.name;
   const subfolder = relative(checkout.root, realpathSync(folder));
-  return { folder, repo, subfolder: repo === undefined || subfolder.startsWith("..") ? "" : subfolder };
+  const top = isSameFile(checkout.root, homedir()) ? undefined : checkout.root;
+  return { folder, checkout: top, repo, subfolder: repo === undefined || subfolder.startsWith("..") ? "" : subfolder };
 }
 
 /** The project of a client's file. A user-level file has none, even inside a repository of dotfiles. */
 export async function projectOfFile(file: string, repos: RepoSettings[]): Promise<Project | undefined> {
-  const real = realpathSync(file);
-  const userLevelFiles = CLIENTS.map((client) => client.file()).filter(existsSync);
-  if (userLevelFiles.some((userLevel) => realpathSync(userLevel) === real)) return undefined;
+  if (userLevelFiles().some((userLevel) => isSameFile(userLevel, file))) return undefined;
   const project = await projectAt(dirname(file).replace(SETTINGS_FOLDER, "") || "/", repos);
   // A plugin's servers run in the folder that the client was opened in, not in the plugin's.
   return isPluginFile(file) ? { ...project, subfolder: "" } : project;
@@ -49,7 +53,13 @@ export function pluginRootOf(file: string): string {
   return dirname(file).replace(PLUGIN_MANIFEST_FOLDER, "");
 }
 
-function isPluginFile(file: string): boolean {
+/** The name by which Claude Code's rules know the plugin that a file belongs to. */
+export function pluginNameOf(file: string): string | undefined {
+  const name = parseClientFile(join(pluginRootOf(file), ".claude-plugin/plugin.json"))?.name;
+  return typeof name === "string" ? name : undefined;
+}
+
+export function isPluginFile(file: string): boolean {
   return (
     basename(file) === "gemini-extension.json" || existsSync(join(pluginRootOf(file), ".claude-plugin/plugin.json"))
   );

@@ -33,6 +33,14 @@ export class SecretStash {
     return [...this.added.keys()];
   }
 
+  /** What `extract` would return. Nothing is stored. */
+  preview(server: string, entry: PlainEntry): PlainEntry {
+    const known = this.added.size;
+    const cleared = this.extract(server, entry, () => {});
+    this.forgetAllBut(known);
+    return cleared;
+  }
+
   /** The entry with a variable for each secret. If this or `check` throws, none of its secrets is stored. */
   extract(server: string, entry: PlainEntry, check: (entry: PlainEntry) => void): PlainEntry {
     const known = this.added.size;
@@ -49,7 +57,7 @@ export class SecretStash {
       check(cleared);
       return cleared;
     } catch (error) {
-      for (const name of this.names.slice(known)) this.added.delete(name);
+      this.forgetAllBut(known);
       throw error;
     }
   }
@@ -62,6 +70,10 @@ export class SecretStash {
     const start = /(^|[\r\n])$/.test(saved.text) ? saved.text : saved.text + newline;
     const lines = [...this.added].map(([name, value]) => dotenvLine(name, value) + newline);
     saveUserFile(this.secrets.file, { ...saved, text: start + lines.join("") }, 0o600);
+  }
+
+  private forgetAllBut(count: number): void {
+    for (const name of this.names.slice(count)) this.added.delete(name);
   }
 
   private hide(server: string, name: string, value: string): string {

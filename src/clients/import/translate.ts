@@ -1,4 +1,4 @@
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import {
   clientVariables,
   findClientOnlyReference,
@@ -16,6 +16,9 @@ import { pluginRootOf } from "./origin.js";
 
 /** The names that plugins and extensions have for their own folder. */
 const PLUGIN_ROOT_NAMES = ["CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "PLUGIN_ROOT", "extensionPath", "__dirname"];
+const CONTINUE_REFERENCE = /\$\{\{\s*(?:secrets|inputs)\.([\w/-]+)\s*\}\}/g;
+/** A shell's `${NAME:?message}`. Here every variable without a default is required. */
+const REQUIRED_REFERENCE = /\$\{(\w+):?\?[^}]*\}/g;
 
 /**
  * Rewrites a client's variables as ours, for a project in `subfolder` of its checkout.
@@ -23,13 +26,16 @@ const PLUGIN_ROOT_NAMES = ["CLAUDE_PLUGIN_ROOT", "CURSOR_PLUGIN_ROOT", "PLUGIN_R
  */
 export function translateVariables(entry: PlainEntry, file: string, subfolder = ""): PlainEntry {
   const name = basename(file);
-  const expandsBareNames = /\/\.(gemini|qwen)\//.test(file);
+  const expandsBareNames = /\/\.(gemini|qwen)\//.test(file) || /crush/i.test(name);
   const expandsNothing = name.includes(".toml") || name.startsWith("claude_desktop_config");
   const replacements = clientVariables(escapeVariables(subfolder));
   for (const variable of PLUGIN_ROOT_NAMES) replacements.set(variable, escapeVariables(pluginRootOf(file)));
   if (expandsNothing && shellScriptsOf(entry).length > 0) replacements.delete("PWD");
 
-  const translate = (text: string, key: string) => {
+  const translate = (written: string, key: string) => {
+    const text = written
+      .replace(CONTINUE_REFERENCE, (_, id) => `\${${/^\w+$/.test(id) ? id : variableName(id)}}`)
+      .replace(REQUIRED_REFERENCE, (whole, variable) => (key === "args" ? whole : `\${${variable}}`));
     const clientOnly = findClientOnlyReference(text);
     if (clientOnly) throw new Failure(`only the editor can fill in ${clientOnly}`);
     const hasBareNames = expandsBareNames || (key !== "args" && isBareReference(text));
@@ -50,9 +56,15 @@ export function translateVariables(entry: PlainEntry, file: string, subfolder = 
       isExpandedByServer(variable) && !usesRepoVariables(whole) ? escapeVariables(whole) : whole,
     );
 
-  return mapTexts(entry, (text, key) =>
+  const translated = mapTexts({ ...entry, envFile: undefined }, (text, key) =>
     key === "args" ? escapeForServer(translate(text, key)) : translate(text, key),
   );
+  if (entry.envFile === undefined) return translated;
+  const path = translate(entry.envFile, "envFile");
+  const envFile = /^[/~$]/.test(path)
+    ? path.replace(/^\$\{repo\.path\}\//, "")
+    : join(escapeVariables(subfolder), path);
+  return { ...translated, envFile };
 }
 
 /** Makes a variable's name from any text: `api-key` and `apiKey` become API_KEY. */

@@ -4,6 +4,8 @@ import { holderOf, optionOf, tokenIn } from "../../clients/config-files/entry-pr
 import { type ClientServer, readClientServers } from "../../clients/config-files/servers.js";
 import { type AgentClient, CLIENTS } from "../../clients/config-files/table.js";
 import { projectAt } from "../../clients/import/origin.js";
+import { ClientLimits } from "../../clients/limits/client-limits.js";
+import { isAsStrict, limitsOfFilter, limitsOfListedNames, strictest } from "../../clients/limits/rules.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { ServerSettings } from "../../config/servers.js";
 import { isLoopback } from "../../supervision/ports.js";
@@ -15,14 +17,18 @@ export async function checkClients(setup: Setup): Promise<Finding[]> {
   const connected: string[] = [];
   const problems: Finding[] = [];
   for (const client of CLIENTS) {
+    const limits = new ClientLimits(client.file());
     let servers: ClientServer[];
     try {
-      servers = (readClientServers(client.file()) ?? []).filter(({ entry }) => !entry.disabled);
+      servers = (readClientServers(client.file()) ?? []).filter((server) => !isOff(server, limits));
     } catch (problem) {
       problems.push(warning(messageOf(problem), `Correct it: ${client.title} may not be able to read it either.`));
       continue;
     }
-    if (servers.some(({ isOurs }) => isOurs)) connected.push(client.title);
+    if (servers.some(({ isOurs }) => isOurs)) {
+      connected.push(client.title);
+      problems.push(...bypassedRules(client, limits, setup));
+    }
     for (const server of servers)
       problems.push(
         ...(server.isOurs ? ownEntryProblems(client, server, setup) : await duplicateProblems(client, server, setup)),
@@ -33,6 +39,28 @@ export async function checkClients(setup: Setup): Promise<Finding[]> {
       ? `With an entry for repomux: ${listOf(connected)}.`
       : 'No user-level config has an entry for repomux. "repomux connect CLIENT" adds one.';
   return [ok(summary), ...problems];
+}
+
+function isOff(server: ClientServer, limits: ClientLimits): boolean {
+  const { entry, project } = server;
+  return Boolean(entry.disabled ?? limits.everywhere(server).off ?? (project && limits.inProject(server, project).off));
+}
+
+/** A client's rule names a server, so it no longer applies once that server is hosted here. */
+function bypassedRules(client: AgentClient, limits: ClientLimits, { settings, repos }: Setup): Finding[] {
+  if (!settings) return [];
+  return repos.flatMap((repo) =>
+    repo.servers.flatMap(({ name, prefix, tools }) => {
+      const server = { name, entry: {} };
+      const rules = strictest([limits.everywhere(server), limits.inProject(server, repo.path)]);
+      const filters = [settings.tools, repo.tools].map((filter) => limitsOfListedNames(filter, prefix));
+      const hosted = strictest([limitsOfFilter(tools), ...filters]);
+      const offered = rules.deny.filter((pattern) => !isAsStrict(hosted, limitsOfFilter({ deny: [pattern] })));
+      if (offered.length === 0) return [];
+      const message = `${client.title} has a rule against ${offered.join(", ")} of "${name}", which does not apply to the server hosted here.`;
+      return warning(message, `Add "tools": ${JSON.stringify({ deny: offered })} to its entry, or remove that rule.`);
+    }),
+  );
 }
 
 async function duplicateProblems(

@@ -1,0 +1,102 @@
+// Everything by which a client holds back a server or its tools: the entry, its file, and the client's other settings.
+import { basename, extname } from "node:path";
+import { plainEntry, type ReadEntry } from "../../config/plain-entry.js";
+import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { Failure } from "../../util/failure.js";
+import { parseClientFile } from "../config-files/document.js";
+import { claudeRules } from "./claude.js";
+import { ampRules, continuePermissionRules, crushRules, cursorRules, zedRules } from "./editors.js";
+import { geminiEnablementRules, geminiRules } from "./gemini.js";
+import { opencodeRules } from "./opencode.js";
+import {
+  type Limits,
+  limitsFrom,
+  limitsOfFilter,
+  NO_LIMITS,
+  type RuledServer,
+  type RuleReader,
+  strictest,
+} from "./rules.js";
+import { settingsFilesOf } from "./settings-files.js";
+
+const READERS: RuleReader[] = [claudeRules, geminiRules, opencodeRules, ampRules, zedRules, cursorRules, crushRules];
+/** These files have no key that tells them from others. */
+const READER_BY_FILE: Record<string, RuleReader> = {
+  "mcp-server-enablement.json": geminiEnablementRules,
+  "permissions.yaml": continuePermissionRules,
+};
+
+/** The limits on the servers of one client's file. Each settings file is read once. */
+export class ClientLimits {
+  private readonly settings = new Map<string, Fields | Failure>();
+
+  constructor(private readonly file: string) {}
+
+  /** The folders that the client has been used in, where it keeps such a list. */
+  get knownProjects(): string[] {
+    return Object.keys(fieldsOf(fieldsOf(this.read(this.file)).projects));
+  }
+
+  /** The limits that hold wherever the client runs, apart from those in the server's own entry. */
+  everywhere(server: RuledServer): Limits {
+    const files = new Set([this.file, ...settingsFilesOf(this.file)]);
+    return strictest([...files].map((file) => this.inFile(file, server)));
+  }
+
+  /** The limits that a project adds. */
+  inProject(server: RuledServer, folder: string): Limits {
+    const withProjects = [this.file, ...settingsFilesOf(this.file)].map((file) => {
+      const ofProject = fieldsOf(fieldsOf(this.read(file)).projects)[folder];
+      return isFields(ofProject) ? limitsFrom(claudeRules(ofProject, server), file) : NO_LIMITS;
+    });
+    return strictest([...withProjects, ...settingsFilesOf(this.file, folder).map((file) => this.inFile(file, server))]);
+  }
+
+  private inFile(file: string, server: RuledServer): Limits {
+    const settings = this.read(file);
+    if (settings instanceof Failure)
+      return {
+        ...NO_LIMITS,
+        lost: [`its client's settings may limit it, and cannot be read: ${settings.message.replace(/\.$/, "")}`],
+      };
+    const ownReader = READER_BY_FILE[basename(file)];
+    // One file may change an entry of another, as a project does with `enabled = false`.
+    const tables = [
+      settings.mcpServers,
+      settings.mcp_servers,
+      settings.context_servers,
+      settings.mcp,
+      fieldsOf(settings.mcp).servers,
+    ];
+    const namesakes = file === this.file ? [] : tables.map((table) => fieldsOf(table)[server.name]).filter(isFields);
+    return strictest([
+      ...(ownReader ? [ownReader] : READERS).map((reader) => limitsFrom(reader(settings, server), file)),
+      ...namesakes.map((written) => limitsOfEntry(plainEntry(written), file)),
+    ]);
+  }
+
+  private read(file: string): Fields | Failure {
+    const settings = this.settings.get(file) ?? readSettings(file);
+    this.settings.set(file, settings);
+    return settings;
+  }
+}
+
+export function limitsOfEntry({ entry, lostLimits }: Pick<ReadEntry, "entry" | "lostLimits">, file: string): Limits {
+  return {
+    ...limitsOfFilter(entry.tools),
+    off: entry.disabled && `it is turned off in ${file}`,
+    lost: lostLimits.map((key) => `its "${key}" in ${file} may be a limit, and repomux cannot apply it`),
+  };
+}
+
+function readSettings(file: string): Fields | Failure {
+  try {
+    const settings = parseClientFile(file) ?? {};
+    // opencode also takes an agent's settings from the top of a Markdown file.
+    return extname(file) === ".md" ? { agent: { [basename(file, ".md")]: settings } } : settings;
+  } catch (error) {
+    if (error instanceof Failure) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,148 @@
+// A client's rules for one server, and the tool filter that has the same effect here.
+import type { WrittenFilter } from "../../config/entry-limits.js";
+import type { PlainEntry } from "../../config/plain-entry.js";
+import { matchesAny } from "../../master/context/tool-filter.js";
+import type { Fields } from "../../protocol/messages.js";
+
+/** `ask` waits for a person. `conditional` depends on more than the tool's name, such as an argument or an agent. */
+export type Effect = "allow" | "deny" | "ask" | "conditional";
+
+/** Of the rules that match a tool, the last one decides. */
+export interface Rule {
+  /** A pattern for the server's own names of its tools. */
+  tools: string;
+  effect: Effect;
+  /** The key that the rule stands under. */
+  key: string;
+}
+
+/** A server as its client knows it. */
+export interface RuledServer {
+  name: string;
+  entry: PlainEntry;
+  /** The Claude Code plugin that brings it. */
+  plugin?: string;
+}
+
+/** Finds the rules for a server in one settings file. No two clients share a spelling, so every reader gets every file. */
+export type RuleReader = (settings: Fields, server: RuledServer) => Rule[];
+
+export interface Limits {
+  allow: string[];
+  deny: string[];
+  /** Why the client does not offer the server at all. */
+  off?: string;
+  /** The limits that cannot be carried over, each with the reason. */
+  lost: string[];
+}
+
+export const NO_LIMITS: Limits = { allow: ["*"], deny: [], lost: [] };
+
+const WHY_LOST = {
+  ask: "has the client ask first, which repomux cannot do",
+  conditional: "depends on more than the tool's name",
+  exception: "is an exception to a wider rule, which a filter cannot say",
+};
+
+export function limitsFrom(rules: Rule[], file: string): Limits {
+  let allow = ["*"];
+  let restrictions: Rule[] = [];
+  let off: string | undefined;
+  const lost: string[] = [];
+  const describe = ({ tools, key }: Rule) =>
+    `the rule for ${tools === "*" ? "all its tools" : tools} (${key} in ${file})`;
+  for (const rule of rules) {
+    const { tools, effect, key } = rule;
+    restrictions = restrictions.filter((earlier) => !matchesAny([tools], [earlier.tools]));
+    if (effect === "allow") {
+      if (restrictions.some((earlier) => mayOverlap(earlier.tools, tools)))
+        lost.push(`${describe(rule)} ${WHY_LOST.exception}`);
+      if (!matchesAny(allow, [tools])) allow = tools === "*" ? ["*"] : [...allow, tools];
+    } else if (effect === "deny" && tools === "*") {
+      allow = [];
+      off = `${key} in ${file} turns it off`;
+    } else restrictions.push(rule);
+  }
+  for (const rule of restrictions) {
+    if (rule.effect === "ask" || rule.effect === "conditional") lost.push(`${describe(rule)} ${WHY_LOST[rule.effect]}`);
+  }
+  if (allow.length === 0 && lost.length === 0) return { ...NO_LIMITS, off };
+  // A tool whose rule is lost is denied too, so that enabling the server does not let it run.
+  return { allow, deny: restrictions.map(({ tools }) => tools).filter((tools) => tools !== "*"), lost };
+}
+
+/** What is left when all of the limits apply. */
+export function strictest(all: Limits[]): Limits {
+  return all.reduce(
+    (a, b) => ({
+      allow: unique([...within(a.allow, b.allow), ...within(b.allow, a.allow)]),
+      deny: unique([...a.deny, ...b.deny]),
+      off: a.off ?? b.off,
+      lost: unique([...a.lost, ...b.lost]),
+    }),
+    NO_LIMITS,
+  );
+}
+
+export function limitsOfFilter(filter: WrittenFilter = {}): Limits {
+  return { ...NO_LIMITS, ...filter };
+}
+
+/** What one of our filters for listed names leaves of the server with this prefix. */
+export function limitsOfListedNames({ allow, deny }: Pick<Limits, "allow" | "deny">, prefix: string): Limits {
+  const ownNames = (pattern: string) => restsOf(pattern, prefix && `${plainName(prefix)}__`).filter(Boolean);
+  return limitsOfFilter({ allow: allow.flatMap(ownNames), deny: deny.flatMap(ownNames) });
+}
+
+/** Undefined for a filter that lets everything through. */
+export function filterOf({ allow, deny }: Limits): WrittenFilter | undefined {
+  const filter = { ...(!allow.includes("*") && { allow }), ...(deny.length > 0 && { deny }) };
+  return Object.keys(filter).length > 0 ? filter : undefined;
+}
+
+/** Whether the first filter lets no tool through that the second holds back. */
+export function isAsStrict(first: Limits, second: Limits): boolean {
+  const isHeldBack = (tools: string) =>
+    matchesAny(first.deny, [tools]) || !first.allow.some((allowed) => mayOverlap(allowed, tools));
+  return within(first.allow, second.allow).length === first.allow.length && second.deny.every(isHeldBack);
+}
+
+/** The rules that a pattern for a client's full tool names makes for the server whose names start with `prefix`. */
+export function rulesFor(pattern: string, prefix: string, effect: Effect, key: string): Rule[] {
+  const rests = unique(restsOf(pattern, prefix)).filter(Boolean);
+  return (rests.includes("*") ? ["*"] : rests).map((tools) => ({ tools, effect, key }));
+}
+
+export function turnedOff(isOff: boolean, key: string): Rule[] {
+  return isOff ? [{ tools: "*", effect: "deny", key }] : [];
+}
+
+export function textsIn(value: unknown): string[] {
+  return [value].flat().filter((item) => typeof item === "string");
+}
+
+export function listIn(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** Clients put `_` for the characters that a model's tool name cannot hold. */
+export function plainName(name: string): string {
+  return name.replace(/[^\w-]/g, "_");
+}
+
+/** The patterns for what may follow `prefix` in a name that matches `pattern`. */
+function restsOf(pattern: string, prefix: string): string[] {
+  if (prefix === "") return [pattern];
+  if (!pattern.startsWith("*")) return pattern[0] === prefix[0] ? restsOf(pattern.slice(1), prefix.slice(1)) : [];
+  const afterStar = pattern.replace(/^\*+/, "");
+  return [pattern, ...[...prefix].flatMap((_, index) => restsOf(afterStar, prefix.slice(index)))];
+}
+
+function mayOverlap(a: string, b: string): boolean {
+  if (!a.includes("*") || !b.includes("*")) return matchesAny([a], [b]) || matchesAny([b], [a]);
+  const [startA = "", startB = ""] = [a, b].map((pattern) => pattern.slice(0, pattern.indexOf("*")));
+  return startA.startsWith(startB) || startB.startsWith(startA);
+}
+
+const within = (patterns: string[], wider: string[]) => patterns.filter((pattern) => matchesAny(wider, [pattern]));
+const unique = (texts: string[]) => [...new Set(texts)];

@@ -1,0 +1,93 @@
+// The files in which a client limits its servers, besides the one that lists them.
+import { existsSync, readdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { clientNamed, clientOfFile } from "../config-files/table.js";
+
+interface SettingsFiles {
+  /** Matches the client's files with servers, wherever they lie. */
+  path: RegExp;
+  /** For every project. `file` is the one with the servers. */
+  user(file: string): string[];
+  project(folder: string): string[];
+}
+
+const isMac = process.platform === "darwin";
+const userFile = (client: string) => clientNamed(client).file();
+const beside = (file: string, ...names: string[]) => names.map((name) => join(dirname(file), name));
+const inside =
+  (...names: string[]) =>
+  (folder: string) =>
+    names.map((name) => join(folder, name));
+const claudeSettings = inside(".claude/settings.json", ".claude/settings.local.json");
+const OPENCODE_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
+
+const SETTINGS_FILES: Record<string, SettingsFiles> = {
+  claude: {
+    path: /\/\.(claude|mcp)\.json[^/]*$|\/\.claude(-plugin)?\//,
+    user: (file) => {
+      const managed = isMac ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
+      return [
+        join(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json"),
+        ...(basename(file).startsWith(".claude.json") ? beside(file, ".claude/settings.json") : []),
+        userFile("claude"),
+        join(managed, "managed-settings.json"),
+        ...filesIn(join(managed, "managed-settings.d"), ".json"),
+      ];
+    },
+    project: claudeSettings,
+  },
+  codex: { path: /\/\.codex\//, user: () => [userFile("codex")], project: inside(".codex/config.toml") },
+  gemini: {
+    path: /\/\.gemini\/|\/gemini-extension\.json$/,
+    user: () => {
+      const system = isMac ? "/Library/Application Support/GeminiCli" : "/etc/gemini-cli";
+      const folders = [dirname(userFile("gemini")), system];
+      return [
+        ...folders.flatMap((folder) => [join(folder, "settings.json"), ...filesIn(join(folder, "policies"), ".toml")]),
+        ...beside(userFile("gemini"), "mcp-server-enablement.json"),
+      ];
+    },
+    project: (folder) => [join(folder, ".gemini/settings.json"), ...filesIn(join(folder, ".gemini/policies"), ".toml")],
+  },
+  opencode: {
+    path: /\/opencode\.json[^/]*$/,
+    user: () => {
+      const folder = dirname(userFile("opencode"));
+      return [...inside(...OPENCODE_FILES)(folder), ...opencodeAgents(folder)];
+    },
+    project: (folder) => [
+      ...[folder, join(folder, ".opencode")].flatMap(inside("opencode.json", "opencode.jsonc")),
+      ...opencodeAgents(join(folder, ".opencode")),
+    ],
+  },
+  amp: {
+    path: /\/\.?amp\//,
+    user: () => [userFile("amp")],
+    project: inside(".amp/settings.json", ".amp/settings.jsonc"),
+  },
+  zed: { path: /\/\.?zed\//, user: () => [userFile("zed")], project: inside(".zed/settings.json") },
+  cursor: {
+    path: /\/\.cursor\//,
+    user: () => beside(userFile("cursor"), "cli-config.json"),
+    project: inside(".cursor/cli.json"),
+  },
+  crush: { path: /\/\.?crush\.json$/, user: () => [], project: inside("crush.json", ".crush.json") },
+  continue: { path: /\/\.continue\//, user: () => [join(homedir(), ".continue/permissions.yaml")], project: () => [] },
+};
+
+/** The settings files that exist for the client that `file` belongs to: the user's, or those of one project. */
+export function settingsFilesOf(file: string, project?: string): string[] {
+  const known = SETTINGS_FILES[clientOfFile(file)?.name ?? ""];
+  const files = known ?? Object.values(SETTINGS_FILES).find(({ path }) => path.test(file));
+  return (project === undefined ? files?.user(file) : files?.project(project))?.filter(existsSync) ?? [];
+}
+
+function opencodeAgents(folder: string): string[] {
+  return ["agent", "agents"].flatMap((name) => filesIn(join(folder, name), ".md"));
+}
+
+function filesIn(folder: string, extension: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.endsWith(extension)).map((name) => join(folder, name));
+}

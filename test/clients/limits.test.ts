@@ -1,0 +1,179 @@
+// Each client's ways to hold back a server or a tool, and what `import` makes of them.
+import { readFileSync } from "node:fs";
+import jsonc from "jsonc-parser";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { importServers } from "../../src/clients/import/import-servers.js";
+import { sandbox } from "../support/sandbox.js";
+
+const db = { command: "db" };
+const mcpServers = { db };
+const deny = (...names) => ({ tools: { deny: names } });
+const allow = (...names) => ({ tools: { allow: names } });
+const OFF = { disabled: true };
+const claude = (settings) => ({ ".claude.json": { mcpServers }, ".claude/settings.json": settings });
+const codex = (lines) => ({ ".codex/config.toml": `[mcp_servers.db]\ncommand = "db"\n${lines}` });
+const gemini = (settings, more) => ({ ".gemini/settings.json": { mcpServers, ...settings }, ...more });
+const policy = (rule) => gemini({}, { ".gemini/policies/mine.toml": `[[rule]]\n${rule}` });
+const opencode = (settings, more) => ({
+  ".config/opencode/opencode.json": { mcp: { db: { type: "local", command: ["db"] } }, ...settings },
+  ...more,
+});
+const amp = (settings) => ({ ".config/amp/settings.json": { "amp.mcpServers": mcpServers, ...settings } });
+const zed = (agent) => ({ ".config/zed/settings.json": { context_servers: mcpServers, agent } });
+const entry = (file, keys) => ({ [file]: { mcpServers: { db: { ...db, ...keys } } } });
+
+/** Imports the first `count` of the files, which are by their path in the home. */
+async function importing(files, count = 1, box = sandbox()) {
+  vi.stubEnv("HOME", box.home);
+  for (const name of ["XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"]) vi.stubEnv(name, "");
+  onTestFinished(() => vi.unstubAllEnvs());
+  box.writeConfig({ repositories: { api: box.repo("api") } });
+  const paths = Object.entries(files).map(([file, content]) =>
+    box.write(
+      file,
+      (typeof content === "string" ? content : JSON.stringify(content)).replaceAll("HOME/", `${box.home}/`),
+    ),
+  );
+  const report = await importServers(box, paths.slice(0, count), { environment: {} });
+  const config = jsonc.parse(readFileSync(box.configFile, "utf8"));
+  const said = report.imported.flatMap(({ notes, warnings }) => [...notes, ...warnings]).join("\n");
+  return { ...config, api: config.repositories.api, report, said };
+}
+
+test.each([
+  [claude({ permissions: { deny: ["mcp__db__drop", "mcp__db2__read", "Bash(rm *)", "mcp__d"] } }), deny("drop")],
+  [
+    claude({ permissions: { deny: ["mcp__*__delete_*"], allow: ["mcp__db"] } }),
+    deny("*__delete_*", "delete_*", "_delete_*"),
+  ],
+  [claude({ permissions: { ask: ["mcp__*", "Bash"] } }), {}],
+  [claude({ allowedMcpServers: [{ serverName: "db" }], hooks: { PreToolUse: [{ matcher: "mcp__.*" }] } }), {}],
+  [codex('enabled_tools = ["a", "b"]\ndisabled_tools = ["b"]'), { tools: { allow: ["a", "b"], deny: ["b"] } }],
+  [codex('default_tools_approval_mode = "approve"\ntools.a.approval_mode = "approve"'), {}],
+  [entry(".gemini/settings.json", { includeTools: ["read"], trust: true }), allow("read")],
+  [
+    gemini({ tools: { exclude: ["mcp_db_drop", "mcp_other_read", "write", "run_shell_command(rm)"] } }),
+    deny("drop", "write"),
+  ],
+  [policy('mcpName = "db"\ntoolName = ["drop"]\ndecision = "deny"'), deny("drop")],
+  [
+    policy(
+      'mcpName = "db"\ntoolName = "a"\ndecision = "allow"\npriority = 9\n[[rule]]\nmcpName = "db"\ndecision = "deny"',
+    ),
+    allow("a"),
+  ],
+  [opencode({ tools: { db_drop: false, bash: false } }), deny("drop")],
+  [opencode({ tools: { "db*": false, db_read: true } }), allow("read")],
+  [opencode({ permission: { "*": "ask", "db_write*": "deny", bash: { "rm *": "deny" } } }), deny("write*")],
+  [opencode({ permissions: [{ action: "db_drop", resource: "*", effect: "deny" }] }), deny("drop")],
+  [amp({ "amp.tools.disable": ["mcp__db__drop", "builtin:edit_file"] }), deny("drop")],
+  [
+    amp({
+      "amp.permissions": [
+        { tool: "mcp__db__read", action: "allow" },
+        { tool: "mcp__db__*", action: "reject" },
+      ],
+    }),
+    allow("read"),
+  ],
+  [zed({ profiles: { write: { context_servers: { db: { tools: { drop: false, read: true } } } } } }), deny("drop")],
+  [zed({ tool_permissions: { tools: { "mcp:db:drop": { default: "deny" } } } }), deny("drop")],
+  [
+    { ".cursor/mcp.json": { mcpServers }, ".cursor/cli-config.json": { permissions: { deny: ["Mcp(*:drop*)"] } } },
+    deny("drop*"),
+  ],
+  [entry("roo.json", { disabledTools: ["drop"], alwaysAllow: ["read"] }), deny("drop")],
+  [entry(".copilot/mcp-config.json", { tools: ["*"] }), {}],
+  [
+    { "crush.json": { mcp: { db: { ...db, disabled_tools: ["a"] } }, options: { disabled_tools: ["mcp_db_b"] } } },
+    deny("a", "b"),
+  ],
+  [entry(".config/Code/User/mcp.json", { envFile: "${workspaceFolder}/.env.test" }), { envFile: ".env.test" }],
+])("carries over %j", async (files, expected) => {
+  const { mcpServers: imported, report } = await importing(files);
+  expect(imported).toEqual({ db: { ...db, ...expected } });
+  expect(report.imported[0].whyItStays).toBeOneOf([undefined, expect.stringContaining("no tools from repomux")]);
+});
+
+test.each([
+  [claude({ permissions: { deny: ["mcp__db"] } }), "permissions.deny"],
+  [claude({ permissions: { deny: ["mcp__db__*"] } }), "permissions.deny"],
+  [claude({ permissions: { ask: ["mcp__db__drop"] } }), "ask first"],
+  [claude({ permissions: { ask: ["mcp__db"] } }), "ask first"],
+  [claude({ permissions: { deny: ["mcp__db__query(table:users)"] } }), "more than the tool's name"],
+  [claude({ hooks: { PreToolUse: [{ matcher: "Bash|mcp__db__drop" }] } }), "hooks.PreToolUse"],
+  [claude({ deniedMcpServers: [{ serverCommand: ["db"] }] }), "deniedMcpServers"],
+  [claude({ allowedMcpServers: [] }), "allowedMcpServers"],
+  [claude('{"permissions": {'), "cannot be read"],
+  [codex('tools.drop.approval_mode = "prompt"'), "tools.drop"],
+  [codex("enabled = false"), "turned off"],
+  [gemini({}, { ".gemini/mcp-server-enablement.json": { db: { enabled: false } } }), "mcp-server-enablement.json"],
+  [gemini({ mcp: { excluded: ["DB"] } }), "mcp.excluded"],
+  [gemini({ mcp: { allowed: ["other"] } }), "mcp.allowed"],
+  [policy('mcpName = "db"\ntoolName = "drop"\ndecision = "ask_user"'), "ask first"],
+  [policy('toolName = "mcp_db_query"\nargsPattern = "DROP"\ndecision = "deny"'), "more than the tool's name"],
+  [opencode({ tools: { "db_*": false }, agent: { dba: { tools: { "db_*": true } } } }), "turns it off"],
+  [opencode({ tools: { "db_write*": false, db_write_note: true } }), "an exception"],
+  [opencode({ permission: { db_drop: "ask" } }), "ask first"],
+  [opencode({ agent: { plan: { tools: { db_drop: false } } } }), "agent.plan.tools"],
+  [opencode({}, { ".config/opencode/agent/plan.md": "---\ntools:\n  db_drop: false\n---\nPlan." }), "agent.plan.tools"],
+  [amp({ "amp.mcpPermissions": [{ matches: { command: "*" }, action: "reject" }] }), "amp.mcpPermissions"],
+  [zed({ tool_permissions: { tools: { "mcp:db:drop": { default: "confirm" } } } }), "ask first"],
+  [entry(".config/Code/User/mcp.json", { sandboxEnabled: true }), "sandboxEnabled"],
+  [entry("mcp.json", { env: { DB: { name: "test" } } }), '"env"'],
+])("leaves the server disabled for %j", async (files, reason) => {
+  const { mcpServers: imported, report, said } = await importing(files);
+  expect(imported.db).toMatchObject(OFF);
+  expect(said).toMatch(new RegExp(`is disabled, because .*${reason}`));
+  expect(report.imported[0].whyItStays).toBeDefined();
+});
+
+test("a tool that had to be asked for stays denied when its server is enabled", async () => {
+  const { mcpServers: imported } = await importing(claude({ permissions: { ask: ["mcp__db__drop"] } }));
+  expect(imported.db).toEqual({ ...db, ...deny("drop"), ...OFF });
+});
+
+test.each([
+  [
+    { ".claude.json": { mcpServers, projects: { "HOME/api": { disabledMcpServers: ["db"] } } } },
+    { mcpServers: { db: OFF } },
+  ],
+  [
+    { ...claude({}), "api/.claude/settings.local.json": { permissions: { deny: ["mcp__db__drop"] } } },
+    deny("db__drop"),
+  ],
+  [{ ...codex(""), "api/.codex/config.toml": "mcp_servers.db.enabled = false" }, { mcpServers: { db: OFF } }],
+  [opencode({}, { "api/opencode.json": { tools: { "db_*": false, db_read: true } } }), { mcpServers: { db: OFF } }],
+])("a project's limit on a user-level server holds in its repository: %j", async (files, expected) => {
+  const { mcpServers: imported, api } = await importing(files);
+  expect([imported, api]).toEqual([mcpServers, { path: api.path, ...expected }]);
+});
+
+test("a limit in a checkout that is not served disables the server, since that one may be added later", async () => {
+  const box = sandbox();
+  box.repo("web");
+  const files = { ".claude.json": { mcpServers, projects: { "HOME/web": { disabledMcpServers: ["db"] } } } };
+  const { mcpServers: imported, said } = await importing(files, 1, box);
+  expect([imported.db.disabled, said]).toEqual([true, expect.stringContaining(box.path("web"))]);
+});
+
+test("a project's own file is under the user's rules and the project's", async () => {
+  const { api } = await importing({
+    "api/.mcp.json": { mcpServers: { db, off: db, rejected: db } },
+    "api/.claude/settings.json": { permissions: { deny: ["mcp__db__a"] }, disabledMcpjsonServers: ["off"] },
+    ".claude/settings.json": { permissions: { deny: ["mcp__db__b"] } },
+    ".claude.json": { projects: { "HOME/api": { disabledMcpjsonServers: ["rejected"] } } },
+  });
+  expect(api.mcpServers).toEqual({
+    db: { ...db, ...deny("b", "a") },
+    off: { ...db, ...OFF },
+    rejected: { ...db, ...OFF },
+  });
+});
+
+test("a server in two clients gets the limits of both, and stays in the one that would lose tools", async () => {
+  const files = { ".claude.json": { mcpServers }, ...codex('disabled_tools = ["drop"]') };
+  const { mcpServers: imported, report } = await importing(files, 2);
+  expect(imported).toEqual({ db: { ...db, ...deny("drop") } });
+  expect(report.imported.map(({ whyItStays }) => whyItStays)).toEqual([expect.stringContaining("fewer"), undefined]);
+});
