@@ -90,13 +90,13 @@ test("a project's limit holds for a remote server too, and doctor names a rule t
   const [api, web] = [box.repo("api"), box.repo("web")];
   await box.serve({ repositories: { api, web } });
   writeJson(box, ".claude.json", {
-    mcpServers: { far: { type: "http", url: `${url}/mcp` } },
+    mcpServers: { far: { type: "http", url } },
     projects: { [api]: { disabledMcpServers: ["far"] } },
   });
   await remote.cli(["call", "echo", '{"text": "awake"}']);
-  await box.cli(["import", "--move"]);
+  expect(await box.cli(["import", "--move"])).toMatchObject({ code: 0, stderr: "" });
   const echo = (cwd) => box.cli(["call", "far__echo", '{"text": "ran"}'], { cwd });
-  expect((await echo(web)).stdout).toContain("ran");
+  expect(await echo(web)).toMatchObject({ stdout: "ran\n", stderr: "" });
   expect((await echo(api)).code).toBe(1);
 
   await box.cli(["connect", "claude"]);

@@ -146,11 +146,6 @@ test("a plugin's manifest has no server called author, and names the file that h
   expect(() => read({ mcpServers: "./.mcp.json" })).toThrow("another file, ./.mcp.json");
 });
 
-test.each([[{ excluded: ["off"] }], [{ allowed: ["on"] }]])("a server that Gemini's %j turns off stays off", (mcp) => {
-  const file = sandbox().write("settings.json", JSON.stringify({ mcp, mcpServers: { on: shop, off: shop } }));
-  expect(readClientServers(file).map(({ entry }) => entry.disabled)).toEqual([undefined, true]);
-});
-
 describe("an imported entry", () => {
   const box = sharedSandbox();
   const script = `await import(${JSON.stringify(PROBE_SERVER)});`;

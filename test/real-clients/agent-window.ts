@@ -1,12 +1,12 @@
 import { networkInterfaces } from "node:os";
 import { ScriptedModel } from "./scripted-model.js";
 
-/** Starts one real client in `cwd`, with a model of its own. The client runs until `close`. */
-export async function openWindow(box, program, { cwd, env = {} }) {
+/** Starts one real client in `cwd`, with a model of its own. The client runs until `close`, and may call `server`. */
+export async function openWindow(box, program, { cwd, env = {}, server = "repomux" }) {
   assertLoopbackOnly();
   const model = new ScriptedModel(program.api);
   box.defer(() => model.close());
-  const launch = program.launch(await model.listen());
+  const launch = program.launch(await model.listen(), server);
   const { child, exited } = box.spawn(launch.command, launch.args, {
     cwd,
     env: { TMPDIR: box.home, ...launch.env, ...env },
@@ -21,6 +21,7 @@ export async function openWindow(box, program, { cwd, env = {} }) {
   return {
     /** Resolves with the result as the model sees it. */
     call: (tool, args = {}) => Promise.race([model.callTool(tool, args), failOnExit()]),
+    toolNames: () => Promise.race([model.offeredTools(), failOnExit()]),
     async close() {
       await Promise.race([model.finish(), failOnExit()]);
       return exited;

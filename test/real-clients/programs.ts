@@ -12,10 +12,10 @@ export const PROGRAMS = [
   {
     name: "claude",
     api: anthropicMessages,
-    launch: (modelUrl) => ({
+    launch: (modelUrl, server) => ({
       // Install scripts are not run, so the program is taken from its platform's package.
       command: installed(`@anthropic-ai/claude-code-linux-${process.arch}/claude`),
-      args: ["-p", "go", "--allowedTools", "mcp__repomux"],
+      args: ["-p", "go", "--allowedTools", `mcp__${server}`],
       env: {
         ANTHROPIC_BASE_URL: modelUrl,
         ANTHROPIC_API_KEY: DUMMY_KEY,
@@ -36,14 +36,14 @@ analytics.enabled = false
 features.plugins = false
 `,
     },
-    launch: (modelUrl) => ({
+    launch: (modelUrl, server) => ({
       command: process.execPath,
       args: [
         installed("@openai/codex/bin/codex.js"),
         "exec",
         "--skip-git-repo-check",
         `--config=model_providers.scripted={ name = "scripted", base_url = "${modelUrl}", wire_api = "responses" }`,
-        '--config=mcp_servers.repomux.default_tools_approval_mode="approve"',
+        `--config=mcp_servers.${server}.default_tools_approval_mode="approve"`,
         "go",
       ],
     }),

@@ -41,6 +41,11 @@ export class ScriptedModel {
     return this.#api.lastResultIn((await this.#currentTurn()).body);
   }
 
+  async offeredTools() {
+    const tools = this.#api.toolsIn((await this.#currentTurn()).body);
+    return tools.map(({ namespace = "", name = "" }) => `${namespace} ${name}`.trim());
+  }
+
   /** Ends the conversation, after which a headless client exits. */
   async finish() {
     this.#respond((await this.#currentTurn()).response, { text: "done" });
