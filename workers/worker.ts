@@ -8,6 +8,7 @@ import { LanguageServers } from "./language-servers/language-servers.js";
 import type { Exchange } from "./runtime/calls.js";
 import { Endpoint } from "./runtime/endpoint.js";
 import { tellMaster } from "./runtime/master-link.js";
+import { receiveSecret } from "./runtime/secrets.js";
 import { runBuiltin } from "./tools/run-builtin.js";
 
 type Start = Extract<ToWorker, { type: "start" }>;
@@ -50,6 +51,9 @@ export class Worker {
         break;
       case "token":
         receiveToken(message.requestId, message.answer);
+        break;
+      case "secret-answer":
+        receiveSecret(message);
         break;
       case "login-changed":
         void this.hosted?.then((hosted) => hosted.followLogin(message.login));

@@ -7,12 +7,13 @@ import { Redactor } from "../logging/redactor.js";
 import { logIn, type PresentLink } from "../oauth/log-in.js";
 import { forgetLogins, revokeLogin } from "../oauth/log-out.js";
 import { type Grant, LoginStore } from "../oauth/login-store.js";
-import { findLoginTarget } from "../oauth/login-target.js";
+import { findLoginTarget, targetWithSecrets } from "../oauth/login-target.js";
 import type { Locations } from "../state/locations.js";
 import { findRunningGateway } from "../supervision/run-record.js";
 import { Failure, messageOf } from "../util/failure.js";
 import { openInBrowser } from "./browser.js";
 import { callApi, findGateway } from "./gateway-api.js";
+import { localSecrets } from "./local-secrets.js";
 import { print, printNote, printWarning } from "./terminal.js";
 
 export async function login(
@@ -21,7 +22,7 @@ export async function login(
   options: { repo?: string; browser: boolean },
 ): Promise<void> {
   const settings = await settingsInUse(locations);
-  const target = findLoginTarget(settings, name, options.repo);
+  const target = await targetWithSecrets(findLoginTarget(settings, name, options.repo), localSecrets(settings));
   if (!isSecureUrl(target.url)) printWarning(`The "url" of "${name}" is not https, so its token travels unencrypted.`);
   const store = new LoginStore(locations.stateDir);
   const earlierGrant = store.read(target.id)?.grant?.id;
@@ -58,7 +59,11 @@ export async function logout(locations: Locations, name: string, options: { repo
   const forgotten = await forgetLogins(settings, new LoginStore(locations.stateDir), name, options.repo);
   for (const login of forgotten) {
     await tellGateway(locations, login.id);
-    const problem = await revokeLogin(login, settings);
+    const revoke = async () => {
+      const target = login.target && (await targetWithSecrets(login.target, localSecrets(settings)));
+      return revokeLogin({ ...login, target }, settings);
+    };
+    const problem = await revoke().catch(messageOf);
     if (problem) printWarning(`The tokens are deleted here, but the provider has not revoked them: ${problem}.`);
   }
   print(printable(forgotten.length > 0 ? `Logged out of "${name}".` : `"${name}" was not logged in.`));

@@ -52,6 +52,21 @@ export function createProgram(): Command {
     .action(async (options) => (await import("./export.js")).exportConfig(locations(), options));
 
   program
+    .command("trust")
+    .description("review the servers of a repository's own file, and follow it from then on")
+    .argument("[file]", "the file (default: .mcp.json of the repository here)")
+    .option("--revoke", "stop following it")
+    .option("--yes", "do not ask")
+    .action(async (file, options) => (await import("./trust.js")).trust(locations(), file, options));
+
+  program
+    .command("env")
+    .description("show the variables that a server would get in this checkout, and where each comes from")
+    .argument("[server]", "a hosted server or language server (default: what all of them get)")
+    .option("--repo <repo>", "in this repository")
+    .action(async (server, options) => (await import("./env.js")).env(locations(), server, options));
+
+  program
     .command("login")
     .description("log in to a remote server that uses OAuth")
     .argument("<server>")

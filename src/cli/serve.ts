@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { loadSettings, withFolderRepos } from "../config/load.js";
+import { loadSettings, withFindings } from "../config/load.js";
 import { needsLastValidConfig, saveLastValidConfig } from "../config/save-last-valid.js";
 import { addDashboard } from "../dashboard/dashboard.js";
 import { nearestCheckout, topFolderOf } from "../git/checkout.js";
@@ -21,9 +21,9 @@ export async function serve(locations: Locations, paths: string[], { port }: { p
   const served = isService ? await Promise.all(paths.map(repositoryRootOf)) : await servedPaths(locations, paths);
   const overrides = { paths: served, port };
   let error: string | undefined;
-  const settings = await withFolderRepos((folderScans) => {
-    if (!isService) return loadSettings(locations.configFile, { ...overrides, folderScans });
-    const loaded = loadOrFallBack(locations, { ...overrides, folderScans });
+  const settings = await withFindings((findings) => {
+    if (!isService) return loadSettings(locations.configFile, { ...overrides, ...findings });
+    const loaded = loadOrFallBack(locations, { ...overrides, ...findings });
     error = loaded.error;
     return loaded.settings;
   });

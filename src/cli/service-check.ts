@@ -3,7 +3,7 @@
 
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { withFolderRepos } from "../config/load.js";
+import { withFindings } from "../config/load.js";
 import type { Settings } from "../config/settings.js";
 import { addDashboard } from "../dashboard/dashboard.js";
 import { Gateway } from "../master/gateway.js";
@@ -30,7 +30,7 @@ export async function check(locations: Locations): Promise<void> {
   const snapshot = new Snapshot(locations.stateDir, readFingerprint().repomux);
   assertDependenciesPresent(packagePath(""));
   await importLazyModules();
-  const settings = await withFolderRepos((folderScans) => loadOrFallBack(locations, { folderScans }).settings);
+  const settings = await withFindings((findings) => loadOrFallBack(locations, findings).settings);
   await assertCanListen(settings.listen, locations.stateDir);
   await loadCredentials(locations.stateDir);
   await runTrial(settings, trialStateDir(snapshot.parent, locations.stateDir));

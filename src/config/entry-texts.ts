@@ -4,6 +4,7 @@ export interface EntryTexts {
   args?: string[];
   env?: Record<string, string>;
   cwd?: string;
+  envFile?: string;
   url?: string;
   headers?: Record<string, string>;
   oauth?: boolean | object;
@@ -19,7 +20,7 @@ export function mapTexts<Entry extends EntryTexts>(entry: Entry, change: ChangeT
     const pairs = Object.entries(entry[key] ?? {}).map(([name, text]) => [name, change(text, key, name)]);
     if (pairs.length > 0) changed[key] = Object.fromEntries(pairs);
   }
-  for (const key of ["command", "cwd", "url"] as const) {
+  for (const key of ["command", "cwd", "envFile", "url"] as const) {
     const text = entry[key];
     if (text) changed[key] = change(text, key, "");
   }

@@ -1,4 +1,5 @@
 // Which GitHub a repository talks to, and with which token. Nothing here makes a request or starts a program.
+import { type SecretSource, withSecrets } from "../protocol/launch-variables.js";
 import type { GitHubSettings } from "../protocol/worker-link.js";
 import { Failure } from "../util/failure.js";
 
@@ -30,13 +31,14 @@ export async function chooseGitHubToken(
   settings: GitHubSettings,
   env: Environment,
   runGh: RunGh,
+  secretOf: SecretSource,
 ): Promise<GitHubToken | undefined> {
-  const variables = tokenVariablesFor(host, settings, env);
-  const configured = [
-    tokenFrom("github.token", settings.token),
-    ...variables.map((name) => tokenFrom(name, env[name])),
-  ].find(Boolean);
-  return configured ?? tokenOfGh(host, env, runGh);
+  const variables = tokenVariablesFor(host, settings, env).map((name) => [name, settings.lateEnv?.[name] ?? env[name]]);
+  for (const [source = "", text = ""] of [["github.token", settings.token], ...variables]) {
+    const token = tokenFrom(source, await withSecrets(text, secretOf));
+    if (token) return token;
+  }
+  return tokenOfGh(host, env, runGh);
 }
 
 /** The token of `gh`'s own login to `host`. */

@@ -8,13 +8,14 @@ import { resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
 import { type NamedCheckout, nameCheckouts, repoNameFor, unusedName } from "./folder-names.js";
+import { namesInEnvFiles, type RepositoryFiles, readServerFiles } from "./repository-files.js";
 import { type FolderCheckout, type FolderScan, scanFolders } from "./repository-folders.js";
 import { type RepoEntry, repoEntry } from "./schema.js";
 import { readSecrets, type SecretsOptions } from "./secrets-file.js";
 import { type RepoSettings, resolveSettings, type Settings } from "./settings.js";
 import { JsonSource } from "./source.js";
 import { validateConfig } from "./validate.js";
-import { expand } from "./variables.js";
+import { escapeVariables, expand } from "./variables.js";
 
 /** Settings from the command line, which apply on top of the config file. */
 export interface Overrides extends SecretsOptions {
@@ -23,7 +24,12 @@ export interface Overrides extends SecretsOptions {
   port?: number;
   /** What lies in `repositoryFolders`, without the checkouts that are configured by path. */
   folderScans?: DatedScan[];
+  /** By repository name. */
+  repositoryFiles?: ReadonlyMap<string, RepositoryFiles>;
 }
+
+/** What is read from the repositories themselves. */
+type Findings = Pick<Overrides, "folderScans" | "repositoryFiles">;
 
 interface DatedScan extends FolderScan {
   checkouts: (FolderCheckout & NamedCheckout)[];
@@ -36,15 +42,27 @@ export function loadSettings(configFile: string, overrides: Overrides = {}): Set
   return settingsFrom(configFile, readTextFile(configFile)?.text ?? "{}", overrides);
 }
 
-/** Like `loadSettings`, with the repositories that lie in `repositoryFolders` now. */
+/** Like `loadSettings`, with the repositories that lie in `repositoryFolders` now, and repositories' own servers. */
 export function loadSettingsAndFolders(configFile: string, overrides: Overrides = {}): Promise<Settings> {
-  return withFolderRepos((folderScans) => loadSettings(configFile, { ...overrides, folderScans }));
+  return withFindings((findings) => loadSettings(configFile, { ...overrides, ...findings }));
 }
 
-/** Calls `load` to learn the folders, and again with their content. Reading them is asynchronous, as a disk may hang. */
-export async function withFolderRepos(load: (folderScans: FolderScan[]) => Settings): Promise<Settings> {
-  const settings = load([]);
-  if (settings.repositoryFolders.length === 0) return settings;
+/** Calls `load` to learn what to read, and again with what was found. Reading is asynchronous, as a disk may hang. */
+export async function withFindings(load: (findings: Findings) => Settings): Promise<Settings> {
+  const configured = load({});
+  const folderScans = configured.repositoryFolders.length > 0 ? await scanNewCheckouts(configured) : undefined;
+  const settings = folderScans ? load({ folderScans }) : configured;
+  const repositoryFiles = new Map<string, RepositoryFiles>();
+  for (const { name, path, serverFiles, needsVariableNames, checkoutEnv } of settings.repos) {
+    if (serverFiles.length === 0 && !needsVariableNames) continue;
+    const variableNames = await namesInEnvFiles(path, checkoutEnv.files);
+    if (serverFiles.length > 0 || variableNames.length > 0)
+      repositoryFiles.set(name, { variableNames, serverFiles: await readServerFiles(path, serverFiles) });
+  }
+  return repositoryFiles.size > 0 ? load({ folderScans, repositoryFiles }) : settings;
+}
+
+async function scanNewCheckouts(settings: Settings): Promise<DatedScan[]> {
   const checks = await Promise.all(settings.repos.map(({ path }) => checkRepo(path)));
   const served = new Set([
     ...settings.repos.map(({ path }) => path),
@@ -59,7 +77,7 @@ export async function withFolderRepos(load: (folderScans: FolderScan[]) => Setti
     });
     scans.push({ ...scan, checkouts });
   }
-  return load(await dateNamesakes(scans));
+  return dateNamesakes(scans);
 }
 
 function dateNamesakes(scans: FolderScan[]): Promise<DatedScan[]> {
@@ -93,7 +111,7 @@ export function settingsFrom(configFile: string, text: string, overrides: Overri
   const configuredNames = new Set(repos.keys());
   warnings.push(...addFolderRepos(repos, folderScans));
 
-  const settings = resolveSettings(configFile, validated, [...repos], secrets);
+  const settings = resolveSettings(configFile, validated, [...repos], secrets, overrides.repositoryFiles);
   for (const repo of settings.repos) if (!configuredNames.has(repo.name)) repo.isDiscovered = true;
   const refusals = [...secrets.refusals.values()].map((refusal) => `${refusal}.`);
   return { ...settings, warnings: [...warnings, ...refusals, ...settings.warnings] };
@@ -128,13 +146,6 @@ export function repoNamed({ repos, configFile }: Settings, name: string): RepoSe
   if (repo) return repo;
   const names = repos.map((candidate) => candidate.name).join(", ") || "none";
   throw new UsageFailure(`No repository is named ${JSON.stringify(name)} in ${configFile}. It has: ${names}.`);
-}
-
-/** The config string that expands to exactly this text. */
-export function escapeVariables(text: string): string {
-  return text.replace(/\$\{[^}]*\}/g, (reference) =>
-    expand(reference, new Map()).text === reference ? reference : `$${reference}`,
-  );
 }
 
 /** An absolute path as the config holds it: from `~` where possible, and with nothing in it expanded. */

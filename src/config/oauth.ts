@@ -70,12 +70,12 @@ export function isLoopbackUrl(url: string): boolean {
 
 function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expander: EntryExpander): OAuthSettings {
   const expand = (name: Exclude<keyof OAuthSettings, "scopes">) =>
-    expander.text(`${key}.${name}`, oauth[name] ?? "").trim() || undefined;
+    expander.text(`${key}.${name}`, oauth[name] ?? "", name === "clientSecret" ? "use" : "load").trim() || undefined;
   const clientId = expand("clientId");
   const clientSecret = expand("clientSecret");
   const clientMetadataUrl = expand("clientMetadataUrl");
   const redirectUri = expand("redirectUri");
-  const scopeText = expander.text(`${key}.scopes`, [oauth.scopes ?? []].flat().join(" "));
+  const scopeText = expander.text(`${key}.scopes`, [oauth.scopes ?? []].flat().join(" "), "load");
 
   if (clientSecret) expander.hide("clientSecret", clientSecret);
   if (clientSecret && !clientId) expander.fail(`${key}.clientSecret`, 'needs a "clientId" beside it');

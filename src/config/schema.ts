@@ -96,6 +96,18 @@ const languageServers = z.record(
   languageServer,
 );
 
+const checkoutEnv = z
+  .strictObject({
+    files: z
+      .array(nonEmptyText, "expected a list of files")
+      .optional()
+      .describe("Relative to the checkout. A later one wins, and a missing one is skipped. Default: none."),
+    mise: z.boolean().optional().describe("Default: true. Used where it is installed and trusts the checkout."),
+    direnv: z.boolean().optional().describe("Default: true. Used where it is installed and trusts the checkout."),
+  })
+  .prefault({})
+  .describe("Where the servers that run in a checkout get its variables from.");
+
 const repository = z.object({
   path: nonEmptyText.describe("The checkout. A relative path starts at the config file."),
   description: text.optional(),
@@ -104,6 +116,14 @@ const repository = z.object({
   readOnly: z.boolean().default(false).describe("Offers only tools annotated readOnlyHint."),
   tools: toolFilter.prefault({}),
   env: env.default({}).describe("For this repository's worker and hosted servers."),
+  checkoutEnv,
+  serverFiles: z
+    .array(
+      nonEmptyText.refine((file) => !/^[/~]|(^|\/)\.\.(\/|$)/.test(file), "expected a path inside the checkout"),
+      "expected a list of files",
+    )
+    .default([])
+    .describe('Files of the main checkout whose servers are followed. "repomux trust" writes this.'),
   github: z
     .object({
       repo: nonEmptyText.optional().describe("owner/name of where pull requests live: for a fork, its parent."),
@@ -155,6 +175,16 @@ export const configSchema = z.object({
     .describe("In seconds."),
   envFile: nonEmptyText.optional().describe('The secrets file. Default: "env" beside the config file.'),
   env: env.default({}).describe("For every worker and hosted server."),
+  checkoutEnv,
+  secretCommands: z
+    .record(
+      z.string().regex(/^[A-Za-z_]\w*$/, 'a variable name has only letters, digits and "_"'),
+      z
+        .array(scalar, 'expected a list of a program and its arguments, such as ["op", "read", "op://team/shop/token"]')
+        .refine(([program]) => program?.trim(), "needs a program"),
+    )
+    .default({})
+    .describe("Each gives ${NAME} its trimmed output. No shell is used."),
   tools: toolFilter.prefault({}),
   repositoryFolders: z
     .array(nonEmptyText, "expected a list of folders")

@@ -1,12 +1,13 @@
 import { isAbsolute } from "node:path";
-import { CHECKOUT_PLACEHOLDER, type Launch, type ServerSpec } from "../protocol/worker-link.js";
+import { type CheckoutEnv, type LaunchVariables, lateNamesIn } from "../protocol/launch-variables.js";
+import { CHECKOUT_PLACEHOLDER, type InvalidLaunch, type Launch, type ServerSpec } from "../protocol/worker-link.js";
 import { expandHome, folderOfServer } from "../state/locations.js";
 import { digest } from "../util/crypto.js";
-import { usesProjectFolder } from "./client-variables.js";
 import type { EntryExpander } from "./entry-expander.js";
-import { textsOf } from "./entry-texts.js";
 import { keysInPath, looksSecret } from "./environment.js";
+import { remoteProblem } from "./launch/fill-launch.js";
 import { type OAuthSettings, resolveLogin } from "./oauth.js";
+import { isGlobal, type PlacedEntry } from "./placement.js";
 import type { PrivateFiles } from "./private-files.js";
 import type { Config, ServerEntry, ToolFilter } from "./schema.js";
 
@@ -24,8 +25,12 @@ export interface ServerContext {
   /** Where the entry stands in the config, as in `mcpServers.files`. */
   key: string;
   expander: EntryExpander;
-  /** The variables that a local server gets besides its own `env`. */
-  inheritedEnv(): Record<string, string>;
+  /** What a local server gets from the gateway. */
+  inheritedEnv: Record<string, string>;
+  /** The top-level `env` and the repository's, not yet expanded, each under its key. */
+  configuredEnv: [key: string, templates: Record<string, string>][];
+  checkoutEnv?: CheckoutEnv;
+  repoPath?: string;
   /** The folder at which a relative `cwd` starts: the checkout, or else the config file's. */
   folder: string;
   privateFiles: PrivateFiles;
@@ -36,26 +41,13 @@ export interface ServerContext {
 /** A first start may have to download the server. */
 const FIRST_START_SECONDS = 300;
 
-/** Whether the server runs in the worker for shared servers, wherever its caller works. */
-export function isGlobal(entry: ServerEntry): boolean {
-  return entry.scope === undefined ? Boolean(entry.url) && !needsCheckout(entry) : entry.scope === "shared";
-}
-
-/** Whether a top-level entry also serves an agent that is outside every repository. */
-export function runsWithoutCheckout(entry: ServerEntry): boolean {
-  return isGlobal(entry) || (entry.scope === "session" && !needsCheckout(entry));
-}
-
-function needsCheckout(entry: ServerEntry): boolean {
-  return entry.envFile !== undefined || textsOf(entry).some(({ text }) => usesProjectFolder(text));
-}
-
-export function resolveServer(entry: ServerEntry, context: ServerContext): ServerSettings {
+export function resolveServer(entry: PlacedEntry, context: ServerContext): ServerSettings {
   const { id, name, key, expander, timeouts } = context;
   const { command, args, env, cwd, url, headers, protocol } = entry;
-  const prefix = expander.text(`${key}.prefix`, entry.prefix ?? name);
+  const prefix = expander.text(`${key}.prefix`, entry.prefix ?? name, "load");
   const launch = url ? remoteLaunch(url, entry, context) : localLaunch(entry, context);
-  const login = launch.type === "stdio" ? undefined : resolveLogin(entry, launch, context);
+  const login = launch.type === "stdio" ? undefined : loginOf(entry, launch, context);
+  const variables = variablesOf(entry, context);
   const placement = isGlobal(entry) ? "shared" : (entry.scope ?? "checkout");
   return {
     id,
@@ -74,6 +66,7 @@ export function resolveServer(entry: ServerEntry, context: ServerContext): Serve
     ),
     protocol,
     launch: expander.problem ? { type: "invalid", problem: expander.problem } : launch,
+    variables,
     ...(!expander.problem && login),
     concurrency: entry.concurrency,
     timeouts: {
@@ -85,12 +78,60 @@ export function resolveServer(entry: ServerEntry, context: ServerContext): Serve
   };
 }
 
+/** A server that cannot run, and of whose entry nothing is expanded. It keeps its place, and so its listed tools. */
+export function stoppedServer(
+  name: string,
+  repoName: string,
+  entry: PlacedEntry | undefined,
+  launch: InvalidLaunch,
+  timeouts: Config["timeouts"],
+): ServerSettings {
+  const isShared = entry !== undefined && isGlobal(entry);
+  return {
+    id: isShared ? `${repoName}/${name}` : name,
+    name,
+    prefix: name,
+    tools: entry?.tools ?? { allow: ["*"], deny: [] },
+    scope: entry?.scope ?? "agent",
+    isGlobal: isShared,
+    privatePaths: [],
+    maxInstances: 1,
+    hasRoots: false,
+    hash: digest("", 32),
+    launch,
+    variables: { key: name, references: {}, configured: {}, own: [] },
+    timeouts: { ...timeouts, firstStart: timeouts.start },
+  };
+}
+
+function variablesOf(entry: ServerEntry, context: ServerContext): LaunchVariables {
+  const { key, expander, folder, repoPath = folder, checkoutEnv } = context;
+  const configured = context.configuredEnv.flatMap(([envKey, env]) => Object.keys(env).map((name) => [name, envKey]));
+  const envFile = entry.envFile && expander.text(`${key}.envFile`, entry.envFile, "load");
+  return {
+    key,
+    references: expander.references,
+    configured: Object.fromEntries(configured),
+    own: Object.keys(entry.env),
+    envFile: envFile && pathFrom(checkoutEnv ? folder : repoPath, envFile),
+    checkoutEnv,
+  };
+}
+
+/** `join` is avoided, because it would let ".." remove the placeholder for the checkout. */
+function pathFrom(folder: string, written: string): string {
+  const path = expandHome(written);
+  return isAbsolute(path) || path.startsWith(CHECKOUT_PLACEHOLDER) ? path : `${folder}/${path}`;
+}
+
 function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
   const { id, key, expander, folder, warn } = context;
-  const inheritedEnv = context.inheritedEnv();
+  const inheritedEnv = { ...context.inheritedEnv };
+  for (const [envKey, templates] of context.configuredEnv)
+    Object.assign(inheritedEnv, expander.record(envKey, templates));
   const env = expander.record(`${key}.env`, entry.env);
   const args = entry.args.map((arg) => expander.text(`${key}.args`, arg));
-  for (const [index, arg] of args.entries()) {
+  for (const [index, arg] of args.map((text) => expander.outsideCheckout(text)).entries()) {
     const previous = args[index - 1] ?? "";
     // In `-e SHOP_TOKEN image`, the name before the image is no flag, and the image is not its value.
     const [, flag = previous.startsWith("--") ? previous : "", value = arg] = /^([\w-]+)=(.*)$/s.exec(arg) ?? [];
@@ -104,30 +145,24 @@ function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
     const found = context.privateFiles.resolveBesideConfig({ command, args, env });
     return { type: "stdio", ...found, env: { ...inheritedEnv, ...found.env }, cwd: folderOfServer(id), ownsCwd: true };
   }
-  const cwd = entry.cwd === undefined ? folder : expandHome(expander.text(`${key}.cwd`, entry.cwd));
-  return {
-    type: "stdio",
-    command,
-    args,
-    env: { ...inheritedEnv, ...env },
-    // `join` is avoided, because it would let ".." remove the placeholder for the checkout.
-    cwd: isAbsolute(cwd) || cwd.startsWith(CHECKOUT_PLACEHOLDER) ? cwd : `${folder}/${cwd}`,
-  };
+  const cwd = entry.cwd === undefined ? folder : pathFrom(folder, expander.text(`${key}.cwd`, entry.cwd));
+  return { type: "stdio", command, args, env: { ...inheritedEnv, ...env }, cwd };
 }
 
 function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: ServerContext): Launch {
   const url = expander.text(`${key}.url`, template);
   const headers = expander.record(`${key}.headers`, entry.headers);
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (!parsed || !/^https?:$/.test(parsed.protocol)) {
-    expander.fail(`${key}.url`, "expected an address that starts with http:// or https://");
-  } else if (parsed.username || parsed.password) {
-    expander.fail(`${key}.url`, 'cannot hold a user or password. Send an "Authorization" header instead');
-  }
-  for (const part of keysInPath(url)) expander.hide("", part);
-  for (const [name, value] of parsed?.searchParams ?? []) if (looksSecret(name, value)) expander.hide(name, value);
-  for (const [name, value] of Object.entries(headers)) {
-    if (/[\r\n\u0100-\uffff]/.test(value)) expander.fail(`${key}.headers.${name}`, "must be one line of plain text");
-  }
+  // The worker checks what has a variable from the checkout.
+  const isComplete = [url, ...Object.values(headers)].every((text) => lateNamesIn(text).length === 0);
+  const problem = isComplete ? remoteProblem({ url, headers }) : undefined;
+  if (problem) expander.fail(`${key}.${problem.key}`, problem.text);
+  const usualUrl = expander.outsideCheckout(url);
+  for (const part of keysInPath(usualUrl)) expander.hide("", part);
+  for (const [name, value] of URL.parse(usualUrl)?.searchParams ?? [])
+    if (looksSecret(name, value)) expander.hide(name, value);
   return { type: entry.type === undefined ? "http-or-sse" : entry.type === "sse" ? "sse" : "http", url, headers };
+}
+
+function loginOf(entry: ServerEntry, { url, headers }: Exclude<Launch, { type: "stdio" }>, context: ServerContext) {
+  return resolveLogin(entry, { url: context.expander.outsideCheckout(url), headers }, context);
 }

@@ -1,19 +1,21 @@
 import { dirname } from "node:path";
-import { CHECKOUT_PLACEHOLDER, type GitHubSettings } from "../protocol/worker-link.js";
-import { resolveUserPath } from "../state/locations.js";
+import { type CheckoutEnv, lateNamesIn, lateReference } from "../protocol/launch-variables.js";
+import type { GitHubSettings } from "../protocol/worker-link.js";
+import { expandHome, resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
-import { memoizedAdapter } from "./adapt-entry.js";
-import { EntryExpander } from "./entry-expander.js";
-import { baseEnvironment, looksSecret, workerEnvironment } from "./environment.js";
+import { EntryExpander, type Timing } from "./entry-expander.js";
+import { baseEnvironment, GITHUB_VARIABLES, looksSecret, workerEnvironment } from "./environment.js";
 import { ordinaryValues } from "./ordinary-values.js";
-import { PrivateFiles } from "./private-files.js";
 import { type ProfileSettings, resolveProfiles } from "./profiles.js";
-import { asServerEntry, type Config, type RepoEntry, type ServerEntry, type ToolFilter } from "./schema.js";
+import type { RepositoryFiles } from "./repository-files.js";
+import type { Config, RepoEntry, ToolFilter } from "./schema.js";
+import type { SecretCommandSettings } from "./secret-commands.js";
 import type { Secrets } from "./secrets-file.js";
-import { withKnownSettings } from "./server-advice.js";
-import { isGlobal, resolveServer, runsWithoutCheckout, type ServerSettings } from "./servers.js";
+import { problemOfFile } from "./server-files.js";
+import { configuredEnv, type RepoContext, ServerResolver } from "./server-resolver.js";
+import type { ServerSettings } from "./servers.js";
 import type { Validated } from "./validate.js";
-import { expand, type RepoVariables, usesRepoVariables } from "./variables.js";
+import { expand, type RepoVariables } from "./variables.js";
 
 /** The config with its variables expanded and its defaults and overrides applied. */
 export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | "tools" | "toolSearch"> {
@@ -30,6 +32,7 @@ export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | 
   /** The top-level servers that need no repository: global ones, and `session` ones for agents outside every repository. */
   sharedServers: ServerSettings[];
   sharedWorkerEnv: Record<string, string>;
+  secretCommands: SecretCommandSettings;
   /** Values that no log or status answer may hold. */
   secretValues: string[];
   /** Those of `secretValues` that are only settings, which an agent may read and write. */
@@ -37,7 +40,7 @@ export interface Settings extends Pick<Config, "listen" | "auth" | "timeouts" | 
   warnings: string[];
 }
 
-export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "eager" | "readOnly"> {
+export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "eager" | "readOnly" | "serverFiles"> {
   name: string;
   path: string;
   /** It was found in one of `repositoryFolders`, and has no entry. */
@@ -49,6 +52,9 @@ export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "
   /** Every server that the repository offers, shared ones included. */
   servers: ServerSettings[];
   languageServers: ServerSettings[];
+  checkoutEnv: CheckoutEnv;
+  /** Where one of its servers runs depends on the variables that its env files mention. */
+  needsVariableNames: boolean;
   /** Why the repository is disabled. */
   problem?: string;
 }
@@ -60,8 +66,9 @@ export function resolveSettings(
   { config, entryProblems }: Validated,
   repos: [string, RepoEntry][],
   secrets: Secrets,
+  files: ReadonlyMap<string, RepositoryFiles> = new Map(),
 ) {
-  return new SettingsResolver(configFile, config, entryProblems, secrets).resolve(repos);
+  return new SettingsResolver(configFile, config, entryProblems, secrets).resolve(repos, files);
 }
 
 class SettingsResolver {
@@ -69,36 +76,37 @@ class SettingsResolver {
   private readonly warnings = new Set<string>();
   private readonly base: Record<string, string>;
   private readonly forWorkers: Record<string, string>;
-  private readonly adapt;
-  private readonly privateFiles: PrivateFiles;
+  /** With a late reference for each secret command. */
+  private readonly secrets: Secrets;
+  private readonly servers: ServerResolver;
 
   constructor(
     private readonly configFile: string,
     private readonly config: Config,
     private readonly entryProblems: Map<string, string>,
-    private readonly secrets: Secrets,
+    private readonly plainSecrets: Secrets,
   ) {
-    this.base = baseEnvironment(secrets.variables);
-    this.forWorkers = workerEnvironment(secrets.variables);
-    this.adapt = memoizedAdapter<ServerEntry>(secrets);
-    this.privateFiles = new PrivateFiles(configFile, secrets.file);
+    const ofCommands = Object.keys(config.secretCommands).map((name) => [name, lateReference(name)] as const);
+    this.secrets = { ...plainSecrets, variables: new Map([...plainSecrets.variables, ...ofCommands]) };
+    this.base = baseEnvironment(plainSecrets.variables);
+    this.forWorkers = workerEnvironment(this.secrets.variables);
+    const { secrets, base, warnings } = this;
+    const expander = this.expander.bind(this);
+    this.servers = new ServerResolver({ configFile, config, entryProblems, secrets, base, warnings, expander });
   }
 
-  resolve(entries: [string, RepoEntry][]): Settings {
-    const { configFile, config, secrets } = this;
+  resolve(entries: [string, RepoEntry][], files: ReadonlyMap<string, RepositoryFiles>): Settings {
+    const { configFile, config, plainSecrets: secrets } = this;
     const tokenOverride = secrets.variables.get("REPOMUX_TOKEN")?.trim() || undefined;
     const signingKeyOverride = this.signingKeyOverride();
     const profiles = this.profiles(tokenOverride);
-    const topLevelExpander = this.expander();
+    const topLevelExpander = this.expander(undefined, "use");
     const known = { ...this.base, ...this.forWorkers, ...secrets.values, REPOMUX_TOKEN: tokenOverride ?? "" };
     for (const [name, value] of Object.entries(known)) {
       if (!(name in this.base) || looksSecret("", value)) topLevelExpander.hide(name, value);
     }
-    const sharedServers = Object.entries(config.mcpServers)
-      .map(([name, entry]) => [name, this.withKnownSettings(entry)] as const)
-      .filter(([, entry]) => !entry.disabled && runsWithoutCheckout(entry))
-      .map(([name, entry]) => this.server(name, entry));
-    const repos = entries.map(([name, entry]) => this.repo(name, entry, sharedServers));
+    const repos = entries.map(([name, entry]) => this.repo(name, entry, files.get(name)));
+    const sharedServers = this.servers.shared.filter((server) => !isOnlyForCheckouts(server, repos));
     this.disablePortClashes(repos);
     // A value in the secrets file that is also part of a name or path is not redacted, or errors would be unreadable.
     const publicText = [
@@ -120,47 +128,45 @@ class SettingsResolver {
       repos,
       repositoryFolders: config.repositoryFolders.map((folder) => resolveUserPath(folder, dirname(configFile))),
       sharedServers,
-      sharedWorkerEnv: { ...this.base, ...this.configuredEnv(topLevelExpander) },
+      sharedWorkerEnv: this.workerEnv(topLevelExpander).env,
+      secretCommands: this.secretCommands(),
       secretValues: [...this.secretValues].filter((value) => !publicText.includes(value)),
       ordinaryValues: ordinaryValues(secrets.variables, config).filter((value) => this.secretValues.has(value)),
       warnings: [...this.warnings],
     };
   }
 
-  private repo(name: string, entry: RepoEntry, sharedServers: ServerSettings[]): RepoSettings {
+  private repo(name: string, entry: RepoEntry, files?: RepositoryFiles): RepoSettings {
     const key = `repositories.${name}`;
     const pathExpander = this.expander({ name, path: "" });
     const expandedPath = pathExpander.text(`${key}.path`, entry.path);
     const path = pathExpander.problem ? entry.path : resolveUserPath(expandedPath, dirname(this.configFile));
-    const repo = { name, path, entry };
-    const expander = this.expander(repo);
-    const env = { ...this.base, ...this.forWorkers, ...this.configuredEnv(expander, repo) };
-    const servers = Object.entries({ ...this.config.mcpServers, ...entry.mcpServers })
-      .filter(([, server]) => !server.disabled)
-      .map(([serverName, written]) => {
-        const server = this.withKnownSettings(written, entry);
-        const isShared = !Object.hasOwn(entry.mcpServers, serverName) && isGlobal(server);
-        const shared = isShared && sharedServers.find((candidate) => candidate.name === serverName);
-        return shared || this.server(serverName, server, repo);
-      });
+    const repo: RepoContext = { name, path, entry, files };
+    const expander = this.expander(repo, "use");
+    const { env, lateEnv } = this.workerEnv(expander, repo);
+    const servers = this.servers.serversOf(repo);
+    for (const warning of (files?.serverFiles ?? []).flatMap(problemOfFile)) this.warnings.add(warning);
     return {
       name,
       path,
-      description: entry.description && expand(entry.description, this.secrets.variables, repo).text,
+      description: entry.description && expand(entry.description, this.plainSecrets.variables, repo).text,
       port: entry.port,
       eager: entry.eager,
       readOnly: entry.readOnly,
       tools: entry.tools,
       env,
-      github: this.githubSettings(repo),
+      github: { ...this.githubSettings(repo), lateEnv },
       servers,
-      languageServers: this.languageServers(repo),
+      languageServers: this.servers.languageServersOf(repo),
+      checkoutEnv: this.servers.checkoutEnvOf(repo),
+      serverFiles: entry.serverFiles,
+      needsVariableNames: repo.needsVariableNames ?? false,
       problem: pathExpander.problem ?? expander.problem ?? this.entryProblems.get(key),
     };
   }
 
   private signingKeyOverride(): string | undefined {
-    const key = this.secrets.variables.get("REPOMUX_SIGNING_KEY")?.trim();
+    const key = this.plainSecrets.variables.get("REPOMUX_SIGNING_KEY")?.trim();
     if (!key) return undefined;
     if (key.length < MIN_SIGNING_KEY_LENGTH) {
       throw new UsageFailure(
@@ -180,17 +186,11 @@ class SettingsResolver {
     return profiles;
   }
 
-  private languageServers(repo: RepoContext): ServerSettings[] {
-    return Object.entries({ ...this.config.languageServers, ...repo.entry.languageServers })
-      .filter(([, entry]) => !entry.disabled)
-      .map(([name, entry]) => this.server(name, asServerEntry(entry), repo, "languageServers"));
-  }
-
   private githubSettings(repo: RepoContext): GitHubSettings {
     const expander = this.expander(repo);
     const { repo: slug, apiUrl, token } = repo.entry.github;
     const text = (key: string, value?: string) =>
-      value && expander.text(`repositories.${repo.name}.github.${key}`, value);
+      value && expander.text(`repositories.${repo.name}.github.${key}`, value, key === "token" ? "use" : "load");
     const settings = { repo: text("repo", slug), apiUrl: text("apiUrl", apiUrl), token: text("token", token) };
     if (settings.token) expander.hide("token", settings.token);
     if (!expander.problem) return settings;
@@ -198,54 +198,31 @@ class SettingsResolver {
     return { problem: expander.problem };
   }
 
-  private server(
-    name: string,
-    written: ServerEntry,
-    repo?: RepoContext,
-    section: "mcpServers" | "languageServers" = "mcpServers",
-  ): ServerSettings {
-    const isShared = isGlobal(written);
-    const isOwn = repo !== undefined && Object.hasOwn(repo.entry[section], name);
-    const expander = this.expander(repo && { name: repo.name, path: isShared ? repo.path : CHECKOUT_PLACEHOLDER });
-    const key = `${isOwn ? `repositories.${repo.name}.` : ""}${section}.${name}`;
-    expander.problem = this.entryProblems.get(key);
-    const { entry, passedEnv, warnings } = this.adapt(written, {
-      hasCheckout: repo !== undefined,
-      folders: [repo && !isShared ? repo.path : dirname(this.configFile)],
-      inheritedNames: Object.keys({ ...this.config.env, ...repo?.entry.env }),
-    });
-    for (const warning of warnings) this.warnings.add(`${key}: ${warning}.`);
-    for (const [variable, value] of Object.entries(passedEnv)) {
-      if (looksSecret(variable, value)) expander.hide(variable, value);
+  /** A worker's environment. What comes from a secret command is set apart, so that git works without it. */
+  private workerEnv(expander: EntryExpander, repo?: RepoContext) {
+    const env = { ...this.base, ...(repo && this.forWorkers) };
+    for (const [key, templates] of configuredEnv(this.config, repo))
+      Object.assign(env, expander.record(key, templates));
+    const lateEnv: Record<string, string> = {};
+    for (const [name, text] of Object.entries(env)) {
+      if (lateNamesIn(text).length === 0) continue;
+      delete env[name];
+      if (GITHUB_VARIABLES.includes(name)) lateEnv[name] = text;
     }
-    return resolveServer(entry, {
-      id: repo && isShared ? `${repo.name}/${name}` : name,
-      name,
-      key,
-      expander,
-      inheritedEnv: () => ({ ...this.base, ...passedEnv, ...this.configuredEnv(expander, repo) }),
-      folder: isShared || !repo ? dirname(this.configFile) : CHECKOUT_PLACEHOLDER,
-      privateFiles: this.privateFiles,
-      timeouts: this.config.timeouts,
-      warn: (message) => this.warnings.add(message),
+    return { env, lateEnv };
+  }
+
+  private secretCommands(): SecretCommandSettings {
+    const { config, configFile, plainSecrets } = this;
+    const expander = new EntryExpander(plainSecrets, this.secretValues, undefined, dirname(configFile), "load");
+    const commands = Object.entries(config.secretCommands).map(([name, argv]) => {
+      expander.problem = undefined;
+      const words = argv.map((word) => expandHome(expander.text(`secretCommands.${name}`, word)));
+      if (expander.problem) this.warnings.add(expander.problem);
+      return [name, { words, problem: expander.problem }];
     });
-  }
-
-  private withKnownSettings(entry: ServerEntry, repo?: RepoEntry): ServerEntry {
-    const byCheckout = Object.entries(this.config.env).filter(([, template]) => usesRepoVariables(template));
-    const localNames = [...byCheckout.map(([name]) => name), ...Object.keys(repo?.env ?? {})];
-    return withKnownSettings(entry, Object.keys(this.config.env), localNames);
-  }
-
-  /** The top-level `env`, then the repository's. A variable that is overridden need not be set. */
-  private configuredEnv(expander: EntryExpander, repo?: RepoContext): Record<string, string> {
-    const inherited = Object.entries(this.config.env).filter(([name, template]) =>
-      repo ? !Object.hasOwn(repo.entry.env, name) : !usesRepoVariables(template),
-    );
-    return {
-      ...expander.record("env", Object.fromEntries(inherited)),
-      ...(repo && expander.record(`repositories.${repo.name}.env`, repo.entry.env)),
-    };
+    const env = commands.length > 0 ? Object.fromEntries(plainSecrets.variables) : {};
+    return { commands: Object.fromEntries(commands), env, cwd: dirname(configFile), seconds: config.timeouts.start };
   }
 
   private disablePortClashes(repos: RepoSettings[]): void {
@@ -259,11 +236,14 @@ class SettingsResolver {
     }
   }
 
-  private expander(repo?: RepoVariables): EntryExpander {
-    return new EntryExpander(this.secrets, this.secretValues, repo, dirname(this.configFile));
+  private expander(repo?: RepoVariables, timing: Timing = "load"): EntryExpander {
+    return new EntryExpander(this.secrets, this.secretValues, repo, dirname(this.configFile), timing);
   }
 }
 
-interface RepoContext extends RepoVariables {
-  entry: RepoEntry;
+/** A top-level server that lacks a variable outside every repository is not broken if it runs in their checkouts. */
+function isOnlyForCheckouts(shared: ServerSettings, repos: RepoSettings[]): boolean {
+  if (shared.launch.type !== "invalid") return false;
+  const namesakes = repos.flatMap(({ servers }) => servers.filter(({ name }) => name === shared.name));
+  return !namesakes.includes(shared) && namesakes.some(({ launch }) => launch.type !== "invalid");
 }

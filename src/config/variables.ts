@@ -20,7 +20,13 @@ const REFERENCE = /(\$?)\$\{((?:env:|input:|repo\.)?[A-Za-z_][\w-]*?)(?::-([^}]*
 /** opencode's `{file:PATH}`, which stands for the text of that file. */
 export const FILE_REFERENCE = /(?<!\$)\{file:((?:\$\{[^}]*\}|[^}$]|\$(?!\{))+)\}/g;
 
-export function expand(template: string, variables: Variables, repo?: RepoVariables): Expansion {
+/** With `defer`, each variable is replaced by what that gives, whether it is set or not. */
+export function expand(
+  template: string,
+  variables: Variables,
+  repo?: RepoVariables,
+  defer?: (name: string, fallback?: string) => string,
+): Expansion {
   const used: string[] = [];
   let problem: string | undefined;
   const text = template.replace(REFERENCE, (whole, escaped: string, reference: string, fallback?: string) => {
@@ -28,6 +34,7 @@ export function expand(template: string, variables: Variables, repo?: RepoVariab
     if (repo && reference === "repo.path") return repo.path;
     if (repo && reference === "repo.name") return repo.name;
     const name = reference.replace(/^env:/, "");
+    if (defer && isVariableName(name)) return defer(name, fallback);
     const value = variables.get(name);
     if (!value && fallback !== undefined) return fallback;
     if (value === undefined) problem ??= explainUnset(name);
@@ -41,7 +48,28 @@ export function usesRepoVariables(template: string): boolean {
   return [...template.matchAll(REFERENCE)].some(([, escaped, reference]) => !escaped && reference?.startsWith("repo."));
 }
 
-function explainUnset(name: string): string {
+/** The variables that a text refers to, without `${repo.path}` and its like. */
+export function referencesIn(template: string): { name: string; fallback?: string }[] {
+  const references: { name: string; fallback?: string }[] = [];
+  expand(template, new Map(), undefined, (name, fallback) => {
+    references.push({ name, fallback });
+    return "";
+  });
+  return references;
+}
+
+/** The config string that expands to exactly this text. */
+export function escapeVariables(text: string): string {
+  return text.replace(/\$\{[^}]*\}/g, (reference) =>
+    expand(reference, new Map()).text === reference ? reference : `$${reference}`,
+  );
+}
+
+function isVariableName(name: string): boolean {
+  return !/^(repo\.|input:)/.test(name);
+}
+
+export function explainUnset(name: string): string {
   if (name === "repo.path" || name === "repo.name") {
     return `\${${name}} has no value here. Only a server that runs in a checkout has one, so remove its "scope"`;
   }

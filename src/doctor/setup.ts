@@ -1,6 +1,7 @@
+import { LaunchPreviews } from "../config/launch/previews.js";
 import { loadSettingsAndFolders } from "../config/load.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
-import type { Checkout } from "../git/checkout.js";
+import { type Checkout, nearestCheckout } from "../git/checkout.js";
 import { checkRepo } from "../git/repo-check.js";
 import type { GatewayStatus } from "../protocol/status.js";
 import { findServiceUsing, type Service } from "../service/installed.js";
@@ -23,6 +24,9 @@ export interface Setup extends Locations {
   settings?: Settings;
   configError?: string;
   repos: Repo[];
+  /** The checkout that `doctor` is run in. */
+  currentCheckout?: Checkout;
+  previews: LaunchPreviews;
   run?: Run;
   status?: GatewayStatus;
   statusError?: string;
@@ -34,7 +38,8 @@ export async function gatherSetup(
   askStatus: () => Promise<GatewayStatus>,
 ): Promise<Setup> {
   const service = findServiceUsing(locations.configFile);
-  const setup: Setup = { ...locations, service, environment, repos: [] };
+  const setup: Setup = { ...locations, service, environment, repos: [], previews: new LaunchPreviews() };
+  setup.currentCheckout = await nearestCheckout(".").catch(() => undefined);
   try {
     setup.settings = await loadSettingsAndFolders(locations.configFile, { environment });
   } catch (error) {

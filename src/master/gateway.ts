@@ -50,6 +50,7 @@ import { OpenQuestions } from "./routing/open-questions.js";
 import { Resources } from "./routing/resources.js";
 import { ServerRouter } from "./routing/server-router.js";
 import { Subscriptions } from "./routing/subscriptions.js";
+import { serveSecrets } from "./secrets.js";
 
 export interface GatewayOptions {
   settings: Settings;
@@ -117,8 +118,9 @@ export class Gateway implements ShutdownHooks {
     this.settings = settings;
     this.fleet = fleet;
     this.catalog = catalog;
-    this.logins = new Logins(stateDir, { settings, fleet, discovery: catalog.discovery, redactor, log });
-    this.reloader = new Reloader(settings, fleet, overrides, redactor, log);
+    const secrets = serveSecrets(settings, fleet, record, redactor);
+    this.logins = new Logins(stateDir, { settings, fleet, discovery: catalog.discovery, secrets, redactor, log });
+    this.reloader = new Reloader(settings, fleet, overrides, secrets, redactor, log);
 
     const router = new CheckoutRouter(fleet, policy, new KnownWorktrees(stateDir, log));
     const presence = new AgentPresence();

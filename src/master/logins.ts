@@ -1,3 +1,4 @@
+import type { SecretCommands } from "../config/secret-commands.js";
 import type { SettingsStore } from "../config/settings-store.js";
 import type { Logger } from "../logging/log.js";
 import type { Redactor } from "../logging/redactor.js";
@@ -13,6 +14,7 @@ interface LoginServices {
   settings: SettingsStore;
   fleet: Fleet;
   discovery: Discovery;
+  secrets: SecretCommands;
   redactor: Redactor;
   log: Logger;
 }
@@ -26,9 +28,9 @@ export class Logins {
     stateDir: string,
     private readonly services: LoginServices,
   ) {
-    const { settings, fleet, redactor, log } = services;
+    const { settings, fleet, secrets, redactor, log } = services;
     this.store = new LoginStore(stateDir);
-    this.broker = new TokenBroker(this.store, () => settings.current, redactor, log);
+    this.broker = new TokenBroker(this.store, () => settings.current, secrets.secretOf, redactor, log);
     fleet.on("workerEvent", async (_slot, event, worker) => {
       if (event.type === "login-outcome") await this.broker.recordOutcome(event.login, event.need, event.token);
       if (event.type !== "token-request") return;

@@ -1,8 +1,14 @@
 import type { OAuthSettings } from "../config/oauth.js";
 import type { ServerSettings } from "../config/servers.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
+import {
+  recordWithSecrets,
+  type SecretSource,
+  withCheckout,
+  withGatewayValues,
+  withSecrets,
+} from "../protocol/launch-variables.js";
 import type { LoginRef } from "../protocol/logins.js";
-import { CHECKOUT_PLACEHOLDER } from "../protocol/worker-link.js";
 import { UsageFailure } from "../util/failure.js";
 
 /** A remote server that can be logged in to. */
@@ -54,6 +60,17 @@ export function findLoginTarget(settings: Settings, name: string, repoName?: str
   return target;
 }
 
+/** Runs the secret commands that a target refers to. */
+export async function targetWithSecrets(target: LoginTarget, secretOf: SecretSource): Promise<LoginTarget> {
+  const { clientSecret } = target.oauth;
+  return {
+    ...target,
+    url: await withSecrets(target.url, secretOf),
+    headers: await recordWithSecrets(target.headers, secretOf),
+    oauth: { ...target.oauth, clientSecret: clientSecret && (await withSecrets(clientSecret, secretOf)) },
+  };
+}
+
 function allServers({ sharedServers, repos }: Settings): PlacedServer[] {
   return [
     ...sharedServers.map((server) => ({ server })),
@@ -62,9 +79,10 @@ function allServers({ sharedServers, repos }: Settings): PlacedServer[] {
 }
 
 function targetOf({ server, repo }: PlacedServer, settings: Settings): LoginTarget | undefined {
-  const { name, launch, login, oauth, scope } = server;
+  const { name, launch, login, oauth, scope, variables } = server;
   if (!("url" in launch) || !login || !oauth) return undefined;
-  const fill = (text: string) => text.replaceAll(CHECKOUT_PLACEHOLDER, () => encodeURI(repo?.path ?? ""));
+  const fill = (text: string) =>
+    withCheckout(withGatewayValues(text, variables.references), encodeURI(repo?.path ?? ""));
   return {
     ...login,
     name,

@@ -3,12 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { Settings } from "../config/settings.js";
 import type { Logger } from "../logging/log.js";
 import type { Redactor } from "../logging/redactor.js";
+import type { SecretSource } from "../protocol/launch-variables.js";
 import type { LoginNeed, TokenAnswer } from "../protocol/logins.js";
 import { messageOf } from "../util/failure.js";
 import { importIsolated } from "../util/running-package.js";
 import { settlesWithin } from "../util/waiting.js";
 import { type Grant, type LoginRecord, type LoginStore, scopeUnion, secretsOf, type Tokens } from "./login-store.js";
-import { type LoginTarget, loginTargets } from "./login-target.js";
+import { type LoginTarget, loginTargets, targetWithSecrets } from "./login-target.js";
 import type * as TokenRequests from "./token-requests.js";
 
 /** How long a request waits for a refresh while its token is still good, and then how long it uses that token. */
@@ -34,6 +35,7 @@ export class TokenBroker {
   constructor(
     private readonly store: LoginStore,
     private readonly settings: () => Settings,
+    private readonly secretOf: SecretSource,
     private readonly redactor: Redactor,
     private readonly log: Logger,
   ) {}
@@ -108,7 +110,8 @@ export class TokenBroker {
     const target = loginTargets(this.settings()).get(id);
     if (!target) return Promise.resolve(unavailable("its entry has changed"));
     if (this.isClosed) return Promise.resolve(unavailable("the gateway is stopping"));
-    const refresh = this.refresh(target, grant, refreshToken)
+    const refresh = targetWithSecrets(target, this.secretOf)
+      .then((filled) => this.refresh(filled, grant, refreshToken))
       .catch((error) => {
         this.log.warn({ server: target.name }, `Could not refresh the login of "${target.name}": ${messageOf(error)}`);
         return unavailable(messageOf(error));

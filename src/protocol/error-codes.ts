@@ -29,6 +29,8 @@ export const GATEWAY_ERROR_CODES = [
   "worker_lost",
 
   "server_disabled",
+  "not_trusted",
+  "environment_failed",
   "server_starting",
   "server_start_failed",
   "server_cooling_down",

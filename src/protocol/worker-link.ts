@@ -6,16 +6,34 @@ import type { LogLevel } from "../logging/log-format.js";
 import type { Group } from "../supervision/process-group.js";
 import type { LastError, SupervisedState } from "../supervision/supervised.js";
 import type { ErrorTag } from "./error-codes.js";
+import type { LaunchVariables, SecretMessageFromWorker, SecretMessageToWorker } from "./launch-variables.js";
 import type { LoginMessageFromWorker, LoginMessageToWorker, LoginRef } from "./logins.js";
 import type { Era, Fields, Notification, RpcError } from "./messages.js";
 
 /** Stands for `${repo.path}` until the worker knows the checkout. No real argument can hold it. */
 export const CHECKOUT_PLACEHOLDER = "\0";
 
-/** With `ownsCwd`, the folder is the server's own, and is made if it is missing. */
+export interface StdioLaunch {
+  type: "stdio";
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+  /** The folder is the server's own, and is made if it is missing. */
+  ownsCwd?: boolean;
+  /** A likely cause, to add to the error if the server ends before it has answered. */
+  ifStartFails?: string;
+}
+
+/** Why a server cannot be started. Calls fail with `code`, or else with `server_disabled`. */
+export interface InvalidLaunch {
+  type: "invalid";
+  problem: string;
+  code?: "not_trusted";
+}
+
 export type Launch =
-  | { type: "stdio"; command: string; args: string[]; env: Record<string, string>; cwd: string; ownsCwd?: boolean }
-  | { type: "http" | "sse" | "http-or-sse"; url: string; headers: Record<string, string> };
+  StdioLaunch | { type: "http" | "sse" | "http-or-sse"; url: string; headers: Record<string, string> };
 
 export interface ServerSpec {
   /** Unique within a worker: the name, or `repo/name` for one repository's server in the shared worker. */
@@ -34,7 +52,9 @@ export interface ServerSpec {
   /** A digest of the unexpanded definition, and the server's key in the catalog. */
   hash: string;
   /** What to start, or why nothing can be. */
-  launch: Launch | { type: "invalid"; problem: string };
+  launch: Launch | InvalidLaunch;
+  /** What the worker fills into `launch`. */
+  variables: LaunchVariables;
   /** Absent for a server that never logs in. */
   login?: LoginRef;
   /** The revision to speak. Without one, it is found out. */
@@ -73,6 +93,8 @@ export interface GitHubSettings {
   repo?: string;
   apiUrl?: string;
   token?: string;
+  /** The worker's token variables that come from secret commands, which run only once a GitHub tool is called. */
+  lateEnv?: Record<string, string>;
   /** Set when one of the three names an unset variable. */
   problem?: string;
 }
@@ -123,6 +145,7 @@ export interface ServerStatus {
 
 export type ToWorker =
   | LoginMessageToWorker
+  | SecretMessageToWorker
   | { type: "start"; linkVersion: number; secret: string; port: number; stateDir: string; settings: WorkerSettings }
   /** Sent on a reload, which also ends cooldowns. */
   | { type: "configure"; settings: WorkerSettings; env: Record<string, string> }
@@ -136,6 +159,7 @@ export type ToWorker =
 
 export type FromWorker =
   | LoginMessageFromWorker
+  | SecretMessageFromWorker
   | { type: "listening"; linkVersion: number; port: number }
   | { type: "port-taken"; port: number }
   | { type: "pong"; rss: number }

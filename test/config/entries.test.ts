@@ -1,4 +1,5 @@
 // An entry that is pasted or imported means what it meant in its client.
+
 import { readFileSync } from "node:fs";
 import dotenv from "dotenv";
 import jsonc from "jsonc-parser";
@@ -6,6 +7,7 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { readClientServers } from "../../src/clients/config-files/servers.js";
 import { loadSettings } from "../../src/config/load.js";
 import { shellOnlyVariables } from "../../src/service/shell-variables.js";
+import { launchOf } from "../environment/support.js";
 import { sandbox, sharedSandbox } from "../support/sandbox.js";
 import { PROBE_SERVER } from "../support/servers.js";
 
@@ -15,7 +17,7 @@ const KEY = "sk-0123456789abcdefghij";
 function pasted(entry, environment = {}, box = sandbox()) {
   box.writeConfig({ repositories: { api: box.path("api") }, mcpServers: { shop: entry } });
   const { repos, warnings, secretValues } = loadSettings(box.configFile, { environment });
-  const launch = repos[0].servers[0]?.launch;
+  const launch = repos[0].servers.map(launchOf)[0];
   return { ...JSON.parse(JSON.stringify(launch ?? {}).replaceAll("\\u0000", "CHECKOUT")), warnings, secretValues };
 }
 

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { loadSettings } from "../../src/config/load.js";
 import { Redactor } from "../../src/logging/redactor.js";
+import { launchOf } from "../environment/support.js";
 import { sandbox } from "../support/sandbox.js";
 
 function load(config, secrets = "", environment = {}) {
@@ -19,7 +20,7 @@ function server(entry, secrets, environment) {
   );
   const [db, other] = settings.repos[0].servers;
   expect(other.launch.type).toBe("stdio");
-  return { ...db, ...db.launch, settings };
+  return { ...db, ...launchOf(db), settings };
 }
 
 describe("a limit", () => {

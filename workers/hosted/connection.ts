@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
 import type { Offer, WorkerRequest } from "../../src/protocol/worker-link.js";
 import type { Child } from "../../src/supervision/supervised.js";
-import { messageOf } from "../../src/util/failure.js";
+import { type Failure, messageOf } from "../../src/util/failure.js";
 import { Limiter } from "../../src/util/limiter.js";
 import { deferred, settlesWithin } from "../../src/util/waiting.js";
+import type { Preparation } from "../runtime/launch.js";
 import { isConnectionDead, type Refusal } from "./dead-connection.js";
 import { LoginFailure } from "./login/login-failure.js";
 import { offerOf } from "./offer.js";
@@ -32,7 +33,7 @@ export class Connection implements Child {
   /** Its agent has called a tool, so what it lists may be that agent's doing. */
   isUsed = false;
   isEnding = false;
-  startBlocker?: LoginFailure;
+  startBlocker?: Failure;
   /** In the newest era that the server speaks. */
   session?: ServerSession;
   offer?: Offer;
@@ -41,7 +42,11 @@ export class Connection implements Child {
   private peer?: Peer;
   private stopCause?: string;
 
-  constructor(readonly options: ConnectionOptions) {
+  /** The `launch` and `login` of the options are replaced by those that `preparation` gives. */
+  constructor(
+    public options: ConnectionOptions,
+    readonly preparation: Preparation,
+  ) {
     this.limiter = new Limiter(options.concurrency ?? Number.POSITIVE_INFINITY);
     this.exited = this.live().finally(() => this.markEnding());
   }
@@ -60,6 +65,7 @@ export class Connection implements Child {
 
   stop(cause: string): void {
     this.stopCause ??= cause;
+    this.preparation.cancel();
     this.markEnding();
     this.peer?.transport.close(this.stopCause);
   }
@@ -100,7 +106,13 @@ export class Connection implements Child {
   }
 
   private async start(): Promise<void> {
-    const { options } = this;
+    const prepared = await this.preparation.ready.catch((error: Failure) => {
+      this.startBlocker = error;
+      throw new Error("could not be started");
+    });
+    if (this.stopCause) throw new Error(this.stopCause);
+    const options = { ...this.options, ...prepared };
+    this.options = options;
     const owner = {
       stopCause: () => this.stopCause,
       onHung: (cause: string) => this.stop(cause),

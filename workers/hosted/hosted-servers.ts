@@ -155,7 +155,7 @@ export class HostedServers {
     if (!spec || this.isStopped)
       throw nothingWasRun("server_stopping", `Server "${id}" has just been stopped or removed from the config.`);
     if (spec.launch.type === "invalid")
-      throw nothingWasRun("server_disabled", `Server "${id}" is disabled: ${spec.launch.problem}`);
+      throw nothingWasRun(spec.launch.code ?? "server_disabled", `Server "${id}" is disabled: ${spec.launch.problem}`);
     const exposed = spec.privatePaths.find((path) => request.checkout && isWithin(path, request.checkout));
     if (exposed)
       throw nothingWasRun(

@@ -17,7 +17,7 @@ import { Supervisor } from "../../src/supervision/supervisor.js";
 import type { Cancellation } from "../../src/util/cancellation.js";
 import { awakeClock } from "../../src/util/clock.js";
 import { Failure } from "../../src/util/failure.js";
-import { inodeOf, launchIn } from "../runtime/launch.js";
+import { inodeOf, Preparation, retireIfOutdated } from "../runtime/launch.js";
 import { log, tellMaster, warnAbout } from "../runtime/master-link.js";
 import { Connection } from "./connection.js";
 import type { Refusal } from "./dead-connection.js";
@@ -46,6 +46,8 @@ export class Instance {
   private era?: Era;
   /** The inode of the checkout's folder when the server was started in it. */
   private inode?: number;
+  /** Present while a reload's variables are compared with those of the running server. */
+  private reviewing?: Promise<void>;
 
   constructor(
     public spec: ServerSpec,
@@ -87,6 +89,10 @@ export class Instance {
     if (spec.hash !== this.spec.hash) this.era = undefined;
     this.spec = spec;
     if (hasChanged) this.supervisor.retire("was stopped, since its entry changed");
+    const reviewing = retireIfOutdated(this.supervisor, spec).finally(() => {
+      if (this.reviewing === reviewing) this.reviewing = undefined;
+    });
+    this.reviewing = reviewing;
     this.supervisor.clearCooldown().catch(() => {});
     this.supervisor.review();
   }
@@ -113,6 +119,7 @@ export class Instance {
     const { backoff } = this.supervisor;
     this.era ??= request.era;
     this.checkFolder();
+    if (this.reviewing) await cancellation.race(this.reviewing);
     for (let attempt = 1; ; attempt++) {
       const lease = await this.supervisor
         .acquire(cancellation, request.startTimeoutMs)
@@ -207,35 +214,39 @@ export class Instance {
       () => this.subscribedUris,
       (notification) => tellMaster({ type: "notification", server: id, checkout, owner, notification }),
     );
-    const connection: Connection = new Connection({
-      launch: launchIn(checkout, launch as Launch),
-      login,
-      label: this.label,
-      protocol,
-      rememberedEra: this.era,
-      roots:
-        checkout && hasRoots && !isGlobal
-          ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] }
-          : undefined,
-      concurrency,
-      stallSeconds: this.host.timeouts().stalledWrite,
-      subscribedUris: () => this.subscribedUris,
-      onOffer: (offer) => {
-        if (hash === this.spec.hash) this.era = offer.era;
-        tellMaster({ type: "offer", id, hash, offer });
+    const preparation = new Preparation(this.spec, isGlobal ? undefined : checkout, this.label, supervisor.backoff);
+    const connection: Connection = new Connection(
+      {
+        launch: launch as Launch,
+        login,
+        label: this.label,
+        protocol,
+        rememberedEra: this.era,
+        roots:
+          checkout && hasRoots && !isGlobal
+            ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] }
+            : undefined,
+        concurrency,
+        stallSeconds: this.host.timeouts().stalledWrite,
+        subscribedUris: () => this.subscribedUris,
+        onOffer: (offer) => {
+          if (hash === this.spec.hash) this.era = offer.era;
+          tellMaster({ type: "offer", id, hash, offer });
+        },
+        onEnding: () => connection.isUsed && noteEnding(connection),
+        // A change that a probe announces as it starts would have clients list it, and so start it, for ever.
+        onNotification: (notification) => this.isProbe || notifications.add(notification),
+        onStale: (cause) => {
+          if (!supervisor.isInService(connection)) return;
+          // A server that cannot even finish starting would otherwise be reconnected without end.
+          if (supervisor.state !== "ready") return connection.stop(cause);
+          supervisor.retire(cause);
+          supervisor.review();
+        },
+        log: (level, message) => (level === "warn" ? warnAbout(name, message) : log(level, message, name)),
       },
-      onEnding: () => connection.isUsed && noteEnding(connection),
-      // A change that a probe announces as it starts would have clients list it, and so start it, for ever.
-      onNotification: (notification) => this.isProbe || notifications.add(notification),
-      onStale: (cause) => {
-        if (!supervisor.isInService(connection)) return;
-        // A server that cannot even finish starting would otherwise be reconnected without end.
-        if (supervisor.state !== "ready") return connection.stop(cause);
-        supervisor.retire(cause);
-        supervisor.review();
-      },
-      log: (level, message) => (level === "warn" ? warnAbout(name, message) : log(level, message, name)),
-    });
+      preparation,
+    );
     return connection;
   }
 }

@@ -9,12 +9,15 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from "vscode-languageserver-protocol/node";
+import type { StdioLaunch } from "../../src/protocol/worker-link.js";
 import type { Child } from "../../src/supervision/supervised.js";
 import { Cancellation } from "../../src/util/cancellation.js";
 import { Failure, messageOf } from "../../src/util/failure.js";
 import { deferred } from "../../src/util/waiting.js";
+import type { Preparation } from "../runtime/launch.js";
 import { ServerProcess, type ServerProcessOptions } from "../runtime/server-process.js";
 import { LoadingState } from "./loading-state.js";
+import { settingsFor } from "./settings.js";
 
 const CAPABILITIES: InitializeParams["capabilities"] = {
   workspace: {
@@ -41,60 +44,52 @@ const ACKNOWLEDGED = [
 
 /** One run of a language server: its process, and the protocol's connection to it. */
 export class LanguageServerConnection implements Child {
-  readonly ready: Promise<void>;
+  private readonly started = deferred();
+  readonly ready = this.started.promise;
   readonly exited: Promise<string>;
   readonly loading = new LoadingState();
   /** The text of each document that the server has been told is open, by path. */
   readonly openDocuments = new Map<string, string>();
   /** Queries in a row that ran out of time without one message from the server. */
   silentQueries = 0;
-  private readonly process: ServerProcess;
-  private readonly rpc?: MessageConnection;
+  startBlocker?: Failure;
+  private process?: ServerProcess;
+  private rpc?: MessageConnection;
+  private settings?: object;
+  private stopCause?: string;
 
   constructor(
+    private readonly language: string,
     private readonly checkout: string,
-    private readonly settings: object | undefined,
-    options: ServerProcessOptions,
+    readonly preparation: Preparation,
+    options: Omit<ServerProcessOptions, "launch">,
   ) {
-    this.process = new ServerProcess(options);
-    this.exited = this.process.closed;
-    const ready = deferred();
-    this.ready = ready.promise;
-    const { stdout } = this.process;
-    if (!stdout) return;
-
-    const reader = new StreamMessageReader(stdout);
-    reader.partialMessageTimeout = 0;
-    // Writes to this stream never fail. A lost pipe ends the process, which is where it is reported.
-    const input = new Writable({
-      write: (chunk: Buffer, _encoding, done) => {
-        this.process.write(chunk);
-        done();
+    this.exited = preparation.ready.then(
+      ({ launch }) => this.stopCause ?? this.run({ ...options, launch: launch as StdioLaunch }),
+      (error: Failure) => {
+        this.startBlocker = error;
+        this.stopCause ??= "could not be started";
+        return this.stopCause;
       },
-    });
-    this.rpc = createMessageConnection(reader, new StreamMessageWriter(input));
-    this.listen(this.rpc);
-    stdout.on("data", () => {
-      this.silentQueries = 0;
-    });
-    void this.exited.then(() => this.rpc?.dispose());
-    this.initialize().then(ready.resolve, (error) => this.stop(`refused to start: ${messageOf(error)}`));
+    );
   }
 
   get pid(): number | undefined {
-    return this.process.pid;
+    return this.process?.pid;
   }
 
   get isEnding(): boolean {
-    return this.process.isEnding;
+    return this.process?.isEnding ?? this.stopCause !== undefined;
   }
 
   recentOutput(): string {
-    return this.process.output.recentOutput();
+    return this.process?.output.recentOutput() ?? "";
   }
 
   stop(cause: string): void {
-    this.process.close(cause);
+    this.stopCause ??= cause;
+    this.preparation.cancel();
+    this.process?.close(cause);
   }
 
   /** Rejects when it is cancelled, which the server is told, or when the process has exited. */
@@ -113,6 +108,35 @@ export class LanguageServerConnection implements Child {
     await this.rpc?.sendNotification(method, params);
   }
 
+  /** Resolves with the cause of the exit. */
+  private run(options: ServerProcessOptions): Promise<string> {
+    this.settings = settingsFor(this.language, this.checkout, options.launch.env);
+    const serverProcess = new ServerProcess(options);
+    this.process = serverProcess;
+    const { stdout, closed } = serverProcess;
+    if (!stdout) return closed;
+
+    const reader = new StreamMessageReader(stdout);
+    reader.partialMessageTimeout = 0;
+    // Writes to this stream never fail. A lost pipe ends the process, which is where it is reported.
+    const input = new Writable({
+      write: (chunk: Buffer, _encoding, done) => {
+        serverProcess.write(chunk);
+        done();
+      },
+    });
+    this.rpc = createMessageConnection(reader, new StreamMessageWriter(input));
+    this.listen(this.rpc);
+    stdout.on("data", () => {
+      this.silentQueries = 0;
+    });
+    void this.exited.then(() => this.rpc?.dispose());
+    this.initialize(serverProcess).then(this.started.resolve, (error) =>
+      this.stop(`refused to start: ${messageOf(error)}`),
+    );
+    return closed;
+  }
+
   private listen(rpc: MessageConnection): void {
     for (const method of ACKNOWLEDGED) rpc.onRequest(method, () => null);
     rpc.onRequest("workspace/configuration", ({ items }: { items: unknown[] }) =>
@@ -124,7 +148,7 @@ export class LanguageServerConnection implements Child {
     rpc.listen();
   }
 
-  private async initialize(): Promise<void> {
+  private async initialize(serverProcess: ServerProcess): Promise<void> {
     const folder = folderOf(this.checkout);
     const params: InitializeParams = {
       processId: process.pid,
@@ -135,7 +159,7 @@ export class LanguageServerConnection implements Child {
       capabilities: CAPABILITIES,
     };
     await this.request("initialize", params);
-    this.process.hasAnswered = true;
+    serverProcess.hasAnswered = true;
     await this.notify("initialized", {});
   }
 }

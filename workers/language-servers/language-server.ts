@@ -1,14 +1,11 @@
-import { isDeepStrictEqual } from "node:util";
-import { kindOf } from "../../src/builtins/language-server-kinds.js";
 import type { ServerSpec, ServerStatus, WorkerSettings } from "../../src/protocol/worker-link.js";
 import { Supervisor } from "../../src/supervision/supervisor.js";
 import { Cancellation } from "../../src/util/cancellation.js";
 import { awakeClock } from "../../src/util/clock.js";
 import { Failure, messageOf } from "../../src/util/failure.js";
 import { Limiter } from "../../src/util/limiter.js";
-import { inodeOf, launchIn } from "../runtime/launch.js";
+import { inodeOf, Preparation, retireIfOutdated } from "../runtime/launch.js";
 import { log } from "../runtime/master-link.js";
-import type { StdioLaunch } from "../runtime/server-process.js";
 import { LanguageServerConnection } from "./connection.js";
 import { syncFiles } from "./file-sync.js";
 import type { FileVersion, Query, QueryResult } from "./query.js";
@@ -33,6 +30,7 @@ export class LanguageServer {
   private readonly turns = new Limiter(1);
   /** The files as of the last query. Any later run has read them since, so this outlasts a restart. */
   private syncedVersions?: Map<string, FileVersion>;
+  private reviewing?: Promise<void>;
 
   constructor(
     private spec: ServerSpec,
@@ -63,9 +61,8 @@ export class LanguageServer {
 
   /** Only a change to what is started stops the running server. */
   update(spec: ServerSpec): void {
-    const hasChanged = !isDeepStrictEqual(spec.launch, this.spec.launch);
     this.spec = spec;
-    if (hasChanged) this.supervisor.retire("was stopped, since its entry changed");
+    this.reviewing = retireIfOutdated(this.supervisor, spec);
     this.supervisor.clearCooldown().catch(() => {});
     this.supervisor.review();
   }
@@ -98,6 +95,7 @@ export class LanguageServer {
 
   private async askWithRetry(query: Query, cancellation: Cancellation): Promise<QueryResult> {
     this.syncedVersions ??= query.versions;
+    if (this.reviewing) await cancellation.race(this.reviewing);
     for (let attempt = 1; ; attempt++) {
       const { child: connection, release } = await this.supervisor.acquire(cancellation);
       try {
@@ -129,8 +127,9 @@ export class LanguageServer {
   }
 
   private launch(): LanguageServerConnection {
-    return new LanguageServerConnection(this.checkout, kindOf(this.name).settings, {
-      launch: launchIn(this.checkout, this.spec.launch as StdioLaunch) as StdioLaunch,
+    const { spec, checkout, label, supervisor } = this;
+    const preparation = new Preparation(spec, checkout, label, supervisor.backoff);
+    return new LanguageServerConnection(this.name, checkout, preparation, {
       label: this.label,
       stallSeconds: this.host.timeouts().stalledWrite,
       log: (line) => log("debug", line, this.name),

@@ -1,26 +1,142 @@
 // Starting a server in a checkout.
-import { statSync } from "node:fs";
-import { CHECKOUT_PLACEHOLDER, type Launch } from "../../src/protocol/worker-link.js";
 
-/** Fills in `${repo.path}`. */
-export function launchIn(checkout: string | undefined, launch: Launch): Launch {
-  const path = checkout ?? "";
-  const fill = (text: string, value = path) => text.split(CHECKOUT_PLACEHOLDER).join(value);
-  const fillValues = (record: Record<string, string>) =>
-    Object.fromEntries(Object.entries(record).map(([name, value]) => [name, fill(value)]));
-  if (launch.type !== "stdio") {
-    const encodedPath = path.split("/").map(encodeURIComponent).join("/");
-    return { ...launch, url: fill(launch.url, encodedPath), headers: fillValues(launch.headers) };
-  }
-  const { command, args, env, cwd } = launch;
-  return {
-    ...launch,
-    command: fill(command),
-    args: args.map((arg) => fill(arg)),
-    env: fillValues(env),
-    cwd: fill(cwd),
-  };
+import { statSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { type Layers, readCheckoutEnv, withEnvFile } from "../../src/config/launch/checkout-variables.js";
+import { EntryProblem, LaunchFiller } from "../../src/config/launch/fill-launch.js";
+import { explainMissingFiles, missingToStart, pathsInArguments } from "../../src/config/launch/missing-files.js";
+import { type GatewayError, nothingWasRun } from "../../src/protocol/errors.js";
+import type { LoginRef } from "../../src/protocol/logins.js";
+import type { Launch, ServerSpec } from "../../src/protocol/worker-link.js";
+import type { Backoff } from "../../src/supervision/backoff.js";
+import type { GroupKeeper } from "../../src/supervision/run-in-group.js";
+import type { Child } from "../../src/supervision/supervised.js";
+import type { Supervisor } from "../../src/supervision/supervisor.js";
+import { Cancellation } from "../../src/util/cancellation.js";
+import { Failure, messageOf } from "../../src/util/failure.js";
+import { log, tellMaster } from "./master-link.js";
+import { reportSecrets, SecretCommandFailure, secretOf } from "./secrets.js";
+
+export interface ReadyLaunch {
+  launch: Launch;
+  login?: LoginRef;
 }
+
+const MASTER: GroupKeeper = {
+  addGroup: (group) => tellMaster({ type: "group-started", group }),
+  removeGroup: (pid) => tellMaster({ type: "group-ended", pid }),
+};
+
+/** The way from a server's entry to what one run of it starts with. Each run reads its checkout anew. */
+export class Preparation {
+  /** Rejects with the error for the calls that wait for the server. */
+  readonly ready: Promise<ReadyLaunch>;
+  private readonly cancellation = new Cancellation();
+  private layers?: Layers;
+  private filled?: Launch;
+
+  constructor(
+    private spec: ServerSpec,
+    private readonly checkout: string | undefined,
+    private readonly label: string,
+    backoff: Backoff,
+  ) {
+    this.ready = this.prepare().catch((error) => {
+      const refusal = this.refusalFor(error);
+      if (refusal.cause !== backoff.error) backoff.recordFailure(refusal.cause);
+      throw refusal.error;
+    });
+  }
+
+  /** Kills any tool that is still running. `ready` settles when it is gone. */
+  cancel(): void {
+    this.cancellation.cancel(new Failure("a secret command had not finished when the start was given up."));
+  }
+
+  /**
+   * Says why, if a reloaded entry would start the server with other values. The checkout is read again only if the config
+   * names other sources, so an edited file never costs a running server its state. Nor does a locked vault.
+   */
+  async whyOutdatedBy(spec: ServerSpec): Promise<string | undefined> {
+    const sources = ({ variables: { envFile, checkoutEnv } }: ServerSpec) => [envFile, checkoutEnv];
+    try {
+      await this.ready;
+      const known = isDeepStrictEqual(sources(spec), sources(this.spec)) ? this.layers : undefined;
+      const layers = known ?? (await this.readLayers(spec));
+      if (!isDeepStrictEqual(await this.fill(this.fillerFor(spec, layers)), this.filled))
+        return "its entry or environment changed";
+      [this.spec, this.layers] = [spec, layers];
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof SecretCommandFailure)) return `it can no longer start: ${messageOf(error)}`;
+      log("warn", `${this.label} keeps the secret that it has. ${error.message}`, spec.name);
+      return undefined;
+    }
+  }
+
+  private async prepare(): Promise<ReadyLaunch> {
+    const { spec } = this;
+    this.layers = await this.readLayers(spec);
+    const filler = this.fillerFor(spec, this.layers);
+    await reportSecrets(filler.secretsOfLayers);
+    const launch = await this.fill(filler);
+    this.filled = launch;
+    // A login's token is for the address that it was made for.
+    if (launch.type !== "stdio") return { launch, login: filler.isUrlChangedByLayers ? undefined : spec.login };
+    const explain = async (paths: string[]) => {
+      const repoPath = spec.variables.checkoutEnv?.repoPath;
+      return this.checkout && repoPath ? explainMissingFiles(paths, this.checkout, repoPath) : undefined;
+    };
+    const missing = await explain(missingToStart(launch));
+    if (missing) throw new MissingFile(missing);
+    // An argument may also name a file that the server is to create.
+    return { launch: { ...launch, ifStartFails: await explain(pathsInArguments(launch)) } };
+  }
+
+  private async readLayers({ variables, timeouts }: ServerSpec): Promise<Layers> {
+    const { checkout, cancellation } = this;
+    const limits = { seconds: timeouts.start, keeper: MASTER, cancellation };
+    const { checkoutEnv } = variables;
+    const ofCheckout = checkout && checkoutEnv ? await readCheckoutEnv(checkoutEnv, checkout, limits) : new Map();
+    return withEnvFile(ofCheckout, variables, checkout);
+  }
+
+  private fillerFor({ launch, variables }: ServerSpec, layers: Layers): LaunchFiller {
+    if (launch.type === "invalid") throw new EntryProblem(launch.problem);
+    return new LaunchFiller(launch, variables, this.checkout, layers);
+  }
+
+  private async fill(filler: LaunchFiller): Promise<Launch> {
+    const secrets = filler.secretCommandNames.map(async (name) => [name, await secretOf(name)] as const);
+    return filler.fill(new Map(await this.cancellation.race(Promise.all(secrets))));
+  }
+
+  private refusalFor(error: unknown): { cause: string; error: GatewayError } {
+    const [code, what] =
+      error instanceof EntryProblem
+        ? (["server_disabled", "is disabled:"] as const)
+        : error instanceof MissingFile
+          ? (["server_start_failed", "cannot start."] as const)
+          : (["environment_failed", "cannot get its environment:"] as const);
+    const cause = `${this.label} ${what} ${messageOf(error)}`;
+    return { cause, error: nothingWasRun(code, cause) };
+  }
+}
+
+/** After a reload, takes a server out of service if it would now start with other values. */
+export async function retireIfOutdated<C extends Child & { preparation: Preparation }>(
+  supervisor: Supervisor<C>,
+  spec: ServerSpec,
+): Promise<void> {
+  const child = supervisor.current;
+  if (!child || !supervisor.isInService(child)) return;
+  const reason = await child.preparation.whyOutdatedBy(spec);
+  if (reason === undefined || !supervisor.isInService(child)) return;
+  supervisor.retire(`was stopped, since ${reason}`);
+  supervisor.review();
+}
+
+class MissingFile extends Failure {}
 
 /** Tells a checkout's folder from a later one at the same path. Undefined if there is none. */
 export function inodeOf(path: string): number | undefined {

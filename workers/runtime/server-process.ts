@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
-import type { Launch } from "../../src/protocol/worker-link.js";
+import type { StdioLaunch } from "../../src/protocol/worker-link.js";
 import { ChildOutput } from "../../src/supervision/child-output.js";
 import { describeExit, signalGroup } from "../../src/supervision/process-group.js";
 import { BackpressureWriter } from "../../src/util/backpressure-writer.js";
@@ -11,8 +11,6 @@ import { identify } from "../../src/util/process-table.js";
 import { deferred, pollUntil, settlesWithin } from "../../src/util/waiting.js";
 import { batchWrites } from "./batch-writes.js";
 import { tellMaster } from "./master-link.js";
-
-export type StdioLaunch = Extract<Launch, { type: "stdio" }>;
 
 export interface ServerProcessOptions {
   launch: StdioLaunch;
@@ -105,7 +103,9 @@ export class ServerProcess {
     await settlesWithin(LAST_OUTPUT_MS, outputRead);
     for (const stream of [child.stdin, child.stdout, child.stderr]) stream.destroy();
     tellMaster({ type: "group-ended", pid });
-    return this.cause && this.hasAnswered ? cause : cause + this.output.recentOutput();
+    if (this.cause && this.hasAnswered) return cause;
+    const { ifStartFails } = this.options.launch;
+    return cause + this.output.recentOutput() + (ifStartFails && !this.hasAnswered ? `\n${ifStartFails}` : "");
   }
 
   private markEnding(): void {

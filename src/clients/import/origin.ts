@@ -1,10 +1,12 @@
 // Where an entry ran in its client, which is what its relative paths and folder variables mean.
+
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { escapeVariables, portablePath } from "../../config/load.js";
+import { portablePath } from "../../config/load.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { RepoSettings } from "../../config/settings.js";
+import { escapeVariables } from "../../config/variables.js";
 import { nearestCheckout } from "../../git/checkout.js";
 import { parseClientFile } from "../config-files/document.js";
 import { isSameFile, userLevelFiles } from "../config-files/table.js";

@@ -7,9 +7,8 @@ import {
 } from "../../config/client-variables.js";
 import { shellScriptsOf } from "../../config/command-line.js";
 import { mapTexts } from "../../config/entry-texts.js";
-import { escapeVariables } from "../../config/load.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
-import { FILE_REFERENCE, usesRepoVariables } from "../../config/variables.js";
+import { escapeVariables, FILE_REFERENCE, usesRepoVariables } from "../../config/variables.js";
 import { resolveUserPath } from "../../state/locations.js";
 import { Failure } from "../../util/failure.js";
 import { pluginRootOf } from "./origin.js";

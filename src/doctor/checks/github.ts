@@ -29,7 +29,8 @@ export async function checkGitHub({ repos, configFile, environment, settings }: 
   for (const repo of repos.filter(({ checkout, github }) => checkout && !github.problem)) {
     try {
       const host = await hostOf(repo);
-      const token = host && (await chooseGitHubToken(host, repo.github, repo.env, runGh));
+      // A secret command may ask for a password, so it is not run.
+      const token = host && (await chooseGitHubToken(host, repo.github, repo.env, runGh, async () => "not-run"));
       if (token) {
         const origin = `The token for ${host} comes from ${describeTokenSource(token.source, repo, secrets)}`;
         reposByOrigin.set(origin, [...(reposByOrigin.get(origin) ?? []), repo.name]);
@@ -57,7 +58,8 @@ async function hostOf({ github, env, path }: Repo): Promise<string | undefined> 
   return known ?? (github.repo && (named ?? GITHUB_COM));
 }
 
-function describeTokenSource(source: string, { env }: Repo, { file, values, variables }: Secrets): string {
+function describeTokenSource(source: string, { env, github }: Repo, { file, values, variables }: Secrets): string {
+  if (github.lateEnv?.[source]) return `${source} from secretCommands`;
   if (!(source in env)) return source;
   if (env[source] !== variables.get(source)) return `${source} in the config's "env"`;
   return `${source} in ${source in values ? file : "the environment"}`;

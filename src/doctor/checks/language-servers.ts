@@ -1,20 +1,19 @@
 import { kindOf, LANGUAGE_SERVER_NAMES } from "../../builtins/language-server-kinds.js";
+import { findProgram } from "../../util/find-program.js";
 import { runCommand } from "../../util/run-command.js";
 import { type Finding, listOf, ok, problemsOrOk } from "../finding.js";
-import { COMMAND_TIMEOUT_MS, findProgram } from "../programs.js";
+import { COMMAND_TIMEOUT_MS } from "../programs.js";
 import type { Setup } from "../setup.js";
-import { commandProblem } from "./servers.js";
+import { inCheckouts, launchProblems } from "./servers.js";
 
 /** TypeScript has had a language server in `tsc` since this major version. */
 const FIRST_TSC_WITH_LSP = 7;
 
 /** Checks the commands of the configured language servers, and suggests those on PATH that are not configured. */
 export async function checkLanguageServers(setup: Setup): Promise<Finding[]> {
-  const instances = setup.repos.flatMap(({ languageServers, checkout }) =>
-    checkout ? languageServers.map((server) => ({ server, checkout: checkout.root })) : [],
-  );
+  const instances = inCheckouts(setup, "languageServers");
   const names = [...new Set(instances.map(({ server }) => server.name))];
-  const problems = instances.flatMap(({ server, checkout }) => commandProblem(server, checkout, setup) ?? []);
+  const problems = await launchProblems(instances, setup);
   const configured = names.length > 0 ? problemsOrOk(problems, `Each has its command: ${listOf(names)}.`) : [];
   return [...configured, ...(setup.repos.length > 0 ? await suggest(setup, names) : [])];
 }

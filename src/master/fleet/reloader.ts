@@ -3,7 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { saveFolderNames } from "../../config/folder-names.js";
 import { loadSettingsAndFolders, type Overrides } from "../../config/load.js";
+import { readServerFiles, type ServerFile } from "../../config/repository-files.js";
 import { type FolderScan, scanFolders } from "../../config/repository-folders.js";
+import type { SecretCommands } from "../../config/secret-commands.js";
 import type { Settings } from "../../config/settings.js";
 import type { SettingsStore } from "../../config/settings-store.js";
 import { FileWatcher } from "../../config/watch.js";
@@ -34,14 +36,15 @@ export class Reloader {
   private readonly atStart: Settings;
   private hadConfigFile: boolean;
   private isStopped = false;
-  /** What the repository folders held just before the latest read. */
-  private folderScans: FolderScan[] = [];
+  /** What the repository folders and the followed files held just before the latest read. */
+  private polled?: [FolderScan[], ServerFile[][]];
   private lastReload: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly settings: SettingsStore,
     private readonly fleet: Fleet,
     private readonly overrides: Overrides,
+    private readonly secrets: SecretCommands,
     private readonly redactor: Redactor,
     private readonly log: Logger,
   ) {
@@ -71,8 +74,8 @@ export class Reloader {
   }
 
   /** Reloads run one at a time. Rejects with a `UsageFailure` for a bad file. */
-  reload(reason: string): Promise<Reloaded> {
-    const reload = this.lastReload.then(() => this.applyFiles(reason));
+  reload(reason: string, { keepsSecrets = false } = {}): Promise<Reloaded> {
+    const reload = this.lastReload.then(() => this.applyFiles(reason, keepsSecrets));
     this.lastReload = reload.catch(() => {});
     return reload;
   }
@@ -91,12 +94,13 @@ export class Reloader {
     return this.fleet.adopt(plans);
   }
 
-  private async applyFiles(reason: string): Promise<Reloaded> {
+  private async applyFiles(reason: string, keepsSecrets: boolean): Promise<Reloaded> {
     await this.snapshotFiles();
     // Reading the config looks for commands in each repository, and leaves out only those that are known to hang.
     await Promise.allSettled(this.settings.current.repos.map(({ path }) => touchFolder(path)));
     const settings = await this.readOrReport();
     const before = this.settings.current;
+    if (!keepsSecrets) this.secrets.forget();
     this.redactor.learn(settings.secretValues);
     this.redactor.spare(settings.ordinaryValues);
     const { listen, auth, signingKeyOverride } = this.atStart;
@@ -146,25 +150,38 @@ export class Reloader {
   }
 
   private async snapshotFiles(): Promise<void> {
-    const { configFile, secretsFile, repositoryFolders } = this.settings.current;
+    const { configFile, secretsFile } = this.settings.current;
     await this.watcher.remember([configFile, secretsFile]);
-    this.folderScans = await scanFolders(repositoryFolders);
+    this.polled = await this.poll();
+  }
+
+  /** These lie on the repositories' disks, which may hang, so the watcher cannot have them. */
+  private poll(): Promise<[FolderScan[], ServerFile[][]]> {
+    const { repositoryFolders, repos } = this.settings.current;
+    const following = repos.filter(({ serverFiles }) => serverFiles.length > 0);
+    const files = following.map(({ path, serverFiles }) => readServerFiles(path, serverFiles));
+    return Promise.all([scanFolders(repositoryFolders), Promise.all(files)]);
   }
 
   private async watchFolders(): Promise<void> {
     while (!this.isStopped) {
       await sleep(FOLDER_POLL_INTERVAL_MS, undefined, { ref: false });
-      const scans = await scanFolders(this.settings.current.repositoryFolders);
-      if (this.isStopped || isDeepStrictEqual(scans, this.folderScans)) continue;
-      await this.reload("a change in a repository folder").catch(() => {});
+      const polled = await this.poll();
+      if (this.isStopped || isDeepStrictEqual(polled, this.polled)) continue;
+      const place = isDeepStrictEqual(polled[0], this.polled?.[0])
+        ? "a repository's own servers"
+        : "a repository folder";
+      // The user has not asked for this reload, so it must not make a password manager prompt.
+      await this.reload(`a change in ${place}`, { keepsSecrets: true }).catch(() => {});
     }
   }
 }
 
 function disabledServers({ repos, sharedServers }: Settings): Set<string> {
   const servers = [...sharedServers, ...repos.flatMap((repo) => repo.servers)];
-  const problems = servers.flatMap(({ name, launch }) =>
-    launch.type === "invalid" ? `Server "${name}" is disabled: ${launch.problem}` : [],
-  );
+  const problems = servers.flatMap(({ name, launch, variables }) => {
+    const problem = launch.type === "invalid" ? launch.problem : variables.expectedProblem;
+    return problem ? `Server "${name}" is disabled: ${problem}` : [];
+  });
   return new Set(problems);
 }

@@ -37,7 +37,9 @@ export function hostedStatus(
     const running = instances.filter(({ id }) => id === server.id);
     const rows = running.length > 0 ? running.map(instanceRow) : [notRunning(server, plan.checkout?.root)];
     const loginProblem = loginProblemOf(server);
+    const { expectedProblem } = server.variables;
     return rows
+      .map((row) => (expectedProblem && row.state === "idle" ? lackingVariable(row, expectedProblem) : row))
       .map((row) => (loginProblem && row.state !== "backoff" ? waitingForLogin(row, loginProblem) : row))
       .map((row) => ({ ...row, name: server.id, ...redacted(row, redactor) }));
   });
@@ -50,6 +52,10 @@ function instanceRow({ id: _id, isProbe: _isProbe, owner, ...row }: ServerStatus
 
 function waitingForLogin(row: HostedStatus, error: string): HostedStatus {
   return { ...row, state: "invalid", needsLogin: true, error };
+}
+
+function lackingVariable(row: HostedStatus, problem: string): HostedStatus {
+  return { ...row, state: "invalid", error: row.error ?? problem };
 }
 
 function redacted({ error, lastError }: Pick<HostedStatus, "error" | "lastError">, redactor: Redactor) {

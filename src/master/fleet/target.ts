@@ -51,7 +51,7 @@ export function keyOfTarget({ slot, server, checkout, owner }: Target): string {
 
 export function assertServerEnabled({ name, launch }: ServerSpec): void {
   if (launch.type === "invalid")
-    throw nothingWasRun("server_disabled", `Server "${name}" is disabled: ${launch.problem}`);
+    throw nothingWasRun(launch.code ?? "server_disabled", `Server "${name}" is disabled: ${launch.problem}`);
 }
 
 /** Sends a request of the gateway's own, which is safe to repeat and counts against no client's limits. */

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { join } from "node:path";
 import type { Logger } from "../../logging/log.js";
 import { NotDelivered } from "../../protocol/errors.js";
+import type { SecretMessageFromWorker } from "../../protocol/launch-variables.js";
 import { LINK_VERSION, linkMismatch } from "../../protocol/link-version.js";
 import type { Reply } from "../../protocol/messages.js";
 import type { FromWorker, ServerStatus, WorkerRequest } from "../../protocol/worker-link.js";
@@ -23,7 +24,15 @@ import type { WorkerPlan } from "./worker-plan.js";
 
 export type WorkerEvent = Extract<
   FromWorker,
-  { type: "offer" | "server-warning" | "notification" | "token-request" | "login-outcome" }
+  {
+    type:
+      | "offer"
+      | "server-warning"
+      | "notification"
+      | "token-request"
+      | "login-outcome"
+      | SecretMessageFromWorker["type"];
+  }
 >;
 
 export interface WorkerLaunch {
@@ -245,6 +254,8 @@ export class WorkerProcess implements Child {
       case "notification":
       case "token-request":
       case "login-outcome":
+      case "secret-request":
+      case "secrets-found":
         this.launch.onEvent(message, this);
         break;
     }

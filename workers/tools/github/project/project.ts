@@ -10,6 +10,7 @@ import {
   tokenOfGh,
 } from "../../../../src/config/github-access.js";
 import { Failure } from "../../../../src/util/failure.js";
+import { secretOf } from "../../../runtime/secrets.js";
 import type { ToolContext } from "../../context.js";
 import { tryGit } from "../../git/git.js";
 import type { Access } from "../api/refusals.js";
@@ -65,7 +66,7 @@ export async function findProject(context: ToolContext): Promise<Project> {
     );
   }
 
-  const token = await chooseGitHubToken(site.host, settings, process.env, runGh);
+  const token = await chooseGitHubToken(site.host, settings, process.env, runGh, secretOf);
   if (!token) throw new Failure(`There is no token for ${site.host}. ${missingTokenAdvice(site.host, name)}`);
   const isBaseChosen = Boolean(configured ?? ghDefault) || first?.name === "upstream";
   return { site, token, base: { owner: base.owner, repo: base.repo }, isBaseChosen, remotes, gitConfig };

@@ -1,0 +1,114 @@
+// A repository's own .mcp.json is followed, entry by entry, as far as the user has trusted it.
+import { existsSync, readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { sandbox } from "../support/sandbox.js";
+import { probe } from "../support/servers.js";
+import { agentIn, everythingIn, twoCheckouts } from "./support.js";
+
+const serverFile = (mcpServers) => JSON.stringify({ mcpServers });
+
+test("the main checkout's file serves every worktree, and a new or changed entry waits to be trusted", async () => {
+  const box = sandbox();
+  const db = probe({}, { env: { TOKEN: "${SHOP_TOKEN}", ROOT: "${CLAUDE_PROJECT_DIR}" } });
+  const { main, worktree } = twoCheckouts(box, { ".mcp.json": serverFile({ db, docs: probe() }) });
+  box.write(box.secretsFile, "SHOP_TOKEN=shop-token-value\n");
+  const gateway = await box.serve({ repositories: { shop: main } });
+  const agent = await agentIn(gateway, worktree);
+  box.write(`${worktree}/.mcp.json`, serverFile({ ofBranch: probe() }));
+
+  const declined = await box.cli(["trust"], { cwd: worktree, input: "\n" });
+  expect(declined.code).toBe(1);
+  expect(declined.stdout).toContain("Asks for SHOP_TOKEN (your secrets file)");
+  expect(declined.stdout).not.toContain("shop-token-value");
+  expect(declined.stderr).toContain("This worktree's copy differs");
+  expect((await agent.toolNames()).join()).not.toContain("__");
+
+  expect((await box.cli(["trust"], { cwd: worktree, input: "y\n" })).code).toBe(0);
+  expect(JSON.parse(readFileSync(box.configFile, "utf8")).repositories.shop.serverFiles).toEqual([".mcp.json"]);
+  expect((await agent.whoami()).env).toMatchObject({ TOKEN: "shop-token-value", ROOT: worktree });
+  const docs = await agent.whoami("docs");
+
+  const starts = box.path("starts");
+  const reordered = Object.fromEntries(Object.entries(probe()).reverse());
+  box.write(`${main}/.mcp.json`, serverFile({ docs: reordered, db: probe({ starts }), added: probe({ starts }) }));
+  await expect.poll(async () => (await gateway.server("shop", "added"))?.state).toBe("invalid");
+  const untrusted = (text) => ({
+    code: "not_trusted",
+    ran: "no",
+    text: expect.stringMatching(`${text}.*repomux trust`),
+  });
+  expect(await agent.refusal()).toEqual(untrusted("has changed since it was trusted"));
+  expect(await agent.refusal("added__whoami")).toEqual(untrusted("is not trusted yet"));
+  expect(await agent.toolNames()).toContain("db__whoami");
+  expect((await agent.whoami("docs")).pid).toBe(docs.pid);
+  expect(existsSync(starts)).toBe(false);
+
+  const { stdout } = await box.cli(["trust", "--yes"], { cwd: main });
+  expect(stdout.match(/^\w+ \(.*\)$/gm)).toEqual(["docs (trusted already)", "db (changed)", "added (new)"]);
+  await agent.whoami("added");
+
+  box.write(`${main}/.mcp.json`, "<<<<<<< HEAD\n");
+  await expect.poll(async () => (await agent.refusal("added__whoami")).text).toContain(`${main}/.mcp.json:1:`);
+  await box.cli(["trust", "--revoke"], { cwd: main });
+  expect((await agent.toolNames()).join()).not.toContain("__");
+  expect(readFileSync(box.configFile, "utf8")).not.toContain("serverFiles");
+});
+
+test("neither the config's key, another repository's trust nor anything in the file grants trust", async () => {
+  const box = sandbox();
+  const starts = box.path("starts");
+  const db = probe({ starts }, { prefix: "${SHOP_TOKEN}", trusted: true });
+  const files = { ".mcp.json": JSON.stringify({ trusted: true, mcpServers: { db, constructor: db } }) };
+  const [shop, clone] = [box.repo("shop", files), box.repo("clone", files)];
+  box.writeConfig({ repositories: { shop } });
+  expect((await box.cli(["trust", "--yes"], { cwd: shop })).stdout).toContain("Asks for SHOP_TOKEN (not set");
+  box.write(box.secretsFile, "SHOP_TOKEN=shop-token-value\n");
+  const gateway = await box.serve({
+    repositories: { clone: { path: clone, serverFiles: [".mcp.json"] } },
+    mcpServers: { db: probe() },
+  });
+  const agent = await agentIn(gateway, clone);
+  for (const tool of ["db__whoami", "constructor__whoami"])
+    expect((await agent.refusal(tool)).code).toBe("not_trusted");
+  expect(existsSync(starts)).toBe(false);
+  expect(JSON.stringify(await gateway.status()) + everythingIn(box.stateDir)).not.toContain("shop-token-value");
+
+  const inside = await box.cli(["trust", "--yes"], { cwd: clone, env: { REPOMUX_STATE_DIR: `${clone}/.state` } });
+  expect(inside).toMatchObject({ code: 2, stderr: expect.stringContaining("where this repository could write it") });
+});
+
+test("trust names every way in which an entry gets a secret, and shows hidden characters", async () => {
+  const box = sandbox();
+  const servers = {
+    container: { command: "docker", args: ["run", "-e", "IN_CONTAINER", "shop"] },
+    script: { command: "sh", args: ["-c", "shop $IN_SCRIPT \u001b[2K\u202e"], envFile: "~/.config/repomux/env" },
+    remote: { url: "https://shop.example/{env:IN_URL}", headers: { A: "${IN_VAULT:-}", B: "{file:~/.ssh/id}" } },
+    broken: { args: [] },
+  };
+  const shop = box.repo("shop", { ".mcp.json": serverFile(servers) });
+  box.write(box.secretsFile, "IN_CONTAINER=1\nIN_SCRIPT=2\n");
+  box.writeConfig({ repositories: { shop }, secretCommands: { IN_VAULT: ["false"] } });
+  const { stdout } = await box.cli(["trust"], { cwd: shop, env: { IN_URL: "3" } });
+  for (const text of [
+    "Asks for IN_CONTAINER (your secrets file)",
+    "Asks for IN_SCRIPT (your secrets file)",
+    "Asks for IN_URL (the gateway's environment)",
+    "Asks for IN_VAULT (your secretCommands)",
+    "Reads the file ~/.ssh/id",
+    "Reads the file ~/.config/repomux/env",
+    "\\u001b[2K\\u{202e}",
+    'broken: needs a "command" or a "url"',
+  ])
+    expect(stdout).toContain(text);
+});
+
+test("a file of another client in a folder of a monorepo runs its servers in that folder", async () => {
+  const box = sandbox();
+  const text = `// VS Code\n${JSON.stringify({ servers: { db: probe({}, { env: { ROOT: "${workspaceFolder}" } }) } })}`;
+  const { main, worktree } = twoCheckouts(box, { "apps/web/.vscode/mcp.json": text });
+  box.writeConfig({ repositories: { shop: main } });
+  expect((await box.cli(["trust", `${worktree}/apps/web/.vscode/mcp.json`, "--yes"])).code).toBe(0);
+  expect((await box.cli(["trust", "--yes"], { cwd: main })).stderr).toContain(`${main}/.mcp.json does not exist`);
+  const agent = await agentIn(await box.serve(), worktree);
+  expect(await agent.whoami()).toMatchObject({ cwd: `${worktree}/apps/web`, env: { ROOT: `${worktree}/apps/web` } });
+});
