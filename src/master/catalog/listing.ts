@@ -89,7 +89,7 @@ export class Listing {
       const serverKeys = servers.map((server) => {
         const offer = this.sources.offers.listed(repo.name, server);
         if (!offerNumbers.has(offer)) offerNumbers.set(offer, offerNumbers.size);
-        return [server.id, server.prefix, server.scope, offerNumbers.get(offer)];
+        return [server.id, server.prefix, server.scope, server.isGlobal, offerNumbers.get(offer)];
       });
       const key = JSON.stringify([repo.tools, repo.readOnly, serverKeys]);
       const group = groupsByKey.get(key) ?? { first: repo, serversByRepo: new Map() };

@@ -62,7 +62,7 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
   /** What to list for a server in this repository. */
   listed(repo: string | undefined, server: ServerSpec): Offer | undefined {
     const place = placeOf(repo, server);
-    const stored = this.byHash.get(server.hash) ?? this.byHash.get(this.lastKnownHashes[place] ?? "");
+    const stored = this.byHash.get(server.hash) ?? this.byHash.get(this.standInFor(place, server));
     return stored?.exceptions[place] ?? stored?.offer;
   }
 
@@ -96,6 +96,14 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
       if (key === PLACES || this.byHash.has(key)) continue;
       if (Date.now() - (await stat(file)).mtimeMs > KEEP_UNUSED_MS) await rm(file);
     }
+  }
+
+  /**
+   * The definition whose tools are listed until this one has run. A repository's version of a shared server borrows
+   * that server's, or its calls would go there.
+   */
+  private standInFor(place: string, { name }: ServerSpec): string {
+    return this.lastKnownHashes[place] ?? this.lastKnownHashes[`:${name}`] ?? "";
   }
 
   private savePlaces(): void {
