@@ -2,8 +2,8 @@
 import { basename } from "node:path";
 import { splitCommandLine } from "../../config/command-line.js";
 import { mapTexts } from "../../config/entry-texts.js";
-import { escapeVariables } from "../../config/load.js";
 import { type PlainEntry, withoutEcho } from "../../config/plain-entry.js";
+import { escapeVariables } from "../../config/variables.js";
 import { Failure } from "../../util/failure.js";
 import { variableName } from "./translate.js";
 
