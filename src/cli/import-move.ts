@@ -11,6 +11,7 @@ import type { Locations } from "../state/locations.js";
 import { findRunningGateway } from "../supervision/run-record.js";
 import { Failure, messageOf } from "../util/failure.js";
 import { pollUntil } from "../util/waiting.js";
+import { gatewayEnvironment } from "./gateway-environment.js";
 import { startServer } from "./server/control.js";
 import { print } from "./terminal.js";
 
@@ -61,10 +62,12 @@ async function whyNotStarted(locations: Locations, { as, repo }: ImportedServer)
 }
 
 /** Where no gateway runs yet, one is started on a spare port for as long as `work` takes. */
-async function withGateway<T>({ configFile, stateDir }: Locations, work: () => Promise<T>): Promise<T> {
+async function withGateway<T>(locations: Locations, work: () => Promise<T>): Promise<T> {
+  const { configFile, stateDir } = locations;
   if (findRunningGateway(stateDir)) return work();
   const { node, cli } = programToRecord();
-  const trial = spawn(node, [cli, "--config", configFile, "serve", "--port", "0"], { stdio: "ignore" });
+  const env = { ...(await gatewayEnvironment(locations)), REPOMUX_STATE_DIR: stateDir };
+  const trial = spawn(node, [cli, "--config", configFile, "serve", "--port", "0"], { env, stdio: "ignore" });
   const exited = once(trial, "exit");
   try {
     await pollUntil(
