@@ -208,3 +208,14 @@ test("export prints entries that run directly, and no secret", async () => {
   });
   expect(excludeTools).toEqual(["big", "fail"]);
 });
+
+test("a server gets its envFile, and its own secret even where the checkout sets a variable of that name", async () => {
+  const box = sandbox();
+  const api = box.repo("api", { ".env": "DB_PASSWORD=of-the-checkout\n", "svc/.env.test": "STAGE=test\n" });
+  const gateway = await box.serve({ repositories: { api }, checkoutEnv: { files: [".env"] } });
+  const db = probe({}, { envFile: "${workspaceFolder}/.env.test", env: { PASSWORD: "its-own" } });
+  const file = writeJson(box, "api/svc/.vscode/mcp.json", { servers: { db } });
+  expect(await box.cli(["import", file])).toMatchObject({ code: 0, stderr: "" });
+  const { env } = JSON.parse(await (await gateway.connect("modern")).text("db__whoami", { repo: "api" }));
+  expect(env).toMatchObject({ STAGE: "test", PASSWORD: "its-own" });
+});

@@ -31,7 +31,7 @@ export async function add(locations: Locations, name: string, target: string[], 
   const lines = [`Added "${name}" for ${reach} to ${configFile}`];
   const warnings: string[] = [];
   await editConfig(locations, (text) => {
-    const writer = new EntryWriter(configFile, text, [entry], environment);
+    const writer = new EntryWriter(settings, text, [entry], environment);
     try {
       const report = writer.add(name, entry, { origin, destination });
       lines.push(...report.notes.map((note) => `  ${note}.`));

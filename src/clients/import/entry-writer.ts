@@ -9,13 +9,14 @@ import { type PlainEntry, withOwnKeys } from "../../config/plain-entry.js";
 import { configSchema } from "../../config/schema.js";
 import { readSecrets, type Secrets } from "../../config/secrets-file.js";
 import { adviceFor, describeAdvice, withKnownSettings } from "../../config/server-advice.js";
-import type { RepoSettings } from "../../config/settings.js";
+import type { RepoSettings, Settings } from "../../config/settings.js";
 import { JsonSource } from "../../config/source.js";
 import { fieldsOf, isFields } from "../../protocol/messages.js";
 import { UsageFailure } from "../../util/failure.js";
 import { type Project, withProjectCwd } from "./origin.js";
 import { SecretStash } from "./secret-stash.js";
 import type { SecretCommands } from "./substitutions.js";
+import { namesSetInCheckouts } from "./taken-names.js";
 
 /** What the user should know about an entry that was added. */
 export interface EntryReport {
@@ -33,20 +34,24 @@ export interface Placement {
 
 /** Adds server entries to a config's text, and moves their secrets to the secrets file. */
 export class EntryWriter {
+  private readonly configFile: string;
   private readonly originalText: string;
   private readonly secrets: Secrets;
   private readonly stash: SecretStash;
 
   /** `pendingEntries` are all that will be added, so that no secret takes the name of a variable that one uses. */
   constructor(
-    private readonly configFile: string,
+    { configFile, repos }: Settings,
     private text: string,
     pendingEntries: PlainEntry[],
     environment: NodeJS.ProcessEnv,
   ) {
+    const source = new JsonSource(configFile, text);
+    const takenNames = [...source.keysAt(["secretCommands"]), ...namesSetInCheckouts(repos, pendingEntries)];
+    this.configFile = configFile;
     this.originalText = text;
-    this.secrets = readSecrets(configFile, new JsonSource(configFile, text), { environment });
-    this.stash = new SecretStash(this.secrets, text + JSON.stringify(pendingEntries));
+    this.secrets = readSecrets(configFile, source, { environment });
+    this.stash = new SecretStash(this.secrets, text + JSON.stringify(pendingEntries), takenNames);
   }
 
   /** The variables that were added to the secrets file. */
@@ -121,13 +126,16 @@ export class EntryWriter {
   }
 
   private warningsFor(written: PlainEntry, repo?: RepoSettings): string[] {
-    const { secrets, configFile } = this;
+    const { configFile } = this;
     const source = new JsonSource(configFile, this.text);
+    const ofCommands = source.keysAt(["secretCommands"]).map((name): [string, string] => [name, ""]);
+    const secrets = { ...this.secrets, variables: new Map([...this.secrets.variables, ...ofCommands]) };
     const inheritedNames = [...source.keysAt(["env"]), ...source.keysAt(["repositories", repo?.name ?? "", "env"])];
     const hasCheckout = repo !== undefined || written.scope !== "shared";
     const folders = [repo?.path ?? dirname(configFile)];
     const { entry, warnings } = adaptEntry(written, { secrets, hasCheckout, folders, inheritedNames });
-    const problems = textsOf(entry).flatMap(({ text, key }) => {
+    // An `envFile` may set any variable, and is read only at a start.
+    const problems = (entry.envFile ? [] : textsOf(entry)).flatMap(({ text, key }) => {
       const expander = new EntryExpander(secrets, new Set(), { name: "", path: "" }, dirname(configFile));
       expander.text(key, text);
       return expander.problem?.replace(/\.$/, "") ?? [];

@@ -77,7 +77,7 @@ export async function importServers(
 
   const plan = (text: string) => {
     const entries = candidates.map(({ entry }) => entry);
-    const writer = new EntryWriter(configFile, text, entries, environment);
+    const writer = new EntryWriter(settings, text, entries, environment);
     // A project's own entry comes first, since it takes the place of a limit on its user-level namesake.
     for (const candidate of candidates.toSorted((a, b) => Number(!a.destination) - Number(!b.destination))) {
       try {

@@ -27,6 +27,8 @@ export class SecretStash {
     private readonly secrets: Secrets,
     /** The config's text. A variable that it already uses is never given a new value. */
     private readonly configText: string,
+    /** The variables that get their value from somewhere that outranks the secrets file. */
+    private readonly takenNames: string[] = [],
   ) {}
 
   get names(): string[] {
@@ -128,9 +130,9 @@ export class SecretStash {
   }
 
   private isNameAvailable(variable: string, secret: string): boolean {
+    if (this.takenNames.includes(variable) || this.secrets.refusals.has(variable)) return false;
     const held = this.added.get(variable) ?? this.secrets.values[variable];
     if (held !== undefined) return held === secret;
-    if (this.secrets.refusals.has(variable)) return false;
     // Setting these variables would change what the gateway and its workers do.
     if (GITHUB_VARIABLES.includes(variable) || isBaseVariable(variable) || variable === "REPOMUX_TOKEN") return false;
     return !new RegExp(`\\$\\{(env:)?${variable}[:}]`).test(this.configText);
