@@ -8,7 +8,7 @@ import { readSecrets } from "../config/secrets-file.js";
 import { readEntry } from "../config/server-files.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
 import { JsonSource } from "../config/source.js";
-import { digestOfEntry } from "../config/trust-store.js";
+import { digestOfEntry, type TrustedEntries, type TrustedEntry } from "../config/trust-store.js";
 import { FILE_REFERENCE, referencesIn } from "../config/variables.js";
 import { fieldsOf } from "../protocol/messages.js";
 import { readTextFile } from "../util/text-file.js";
@@ -59,14 +59,18 @@ export function describeEntries(settings: Settings, repo: RepoSettings, environm
     ];
   };
 
-  const describe = (file: ServerFile, [name, written]: [string, unknown]): string[] => {
+  const describe = (file: ServerFile, [name, written]: [string, unknown], granted?: TrustedEntry): string[] => {
     const { entry, problem } = readEntry(file, name, written, secrets.variables);
-    const earlier = Object.hasOwn(file.trusted, name) ? file.trusted[name] : undefined;
+    const earlier = Object.hasOwn(file.trusted, name) ? file.trusted[name]?.digest : undefined;
     const state = earlier === undefined ? "new" : earlier === digestOfEntry(written) ? "trusted already" : "changed";
+    const { allow = ["*"], deny = [] } = granted?.tools ?? {};
+    const whyOff = problem ?? granted?.off;
     const lines = [
       ...Object.entries(fieldsOf(written)).map(([key, value]) => `${JSON.stringify(key)}: ${JSON.stringify(value)}`),
       ...(entry ? requestsOf(written, entry) : []),
-      ...(problem ? [`Will not run: ${problem.replaceAll("\n", " ")}`] : []),
+      ...(allow.includes("*") ? [] : [`Offers only: ${allow.join(", ") || "no tool"}`]),
+      ...(deny.length > 0 ? [`Does not offer: ${deny.join(", ")}`] : []),
+      ...(whyOff ? [`Will not run: ${whyOff.replaceAll("\n", " ")}`] : []),
     ];
     if (source.nodeAt(["repositories", repo.name, "mcpServers", name]))
       lines.push(`Not used while the config has its own: repomux server remove ${name} --repo ${repo.name}`);
@@ -74,8 +78,8 @@ export function describeEntries(settings: Settings, repo: RepoSettings, environm
     return [`${name} (${state})`, ...lines.map((line) => `  ${line}`)].map(visible);
   };
 
-  return (file: ServerFile, entries: [string, unknown][]) =>
-    entries.map((entry) => `\n${describe(file, entry).join("\n")}\n`).join("");
+  return (file: ServerFile, entries: [string, unknown][], grants: TrustedEntries) =>
+    entries.map((entry) => `\n${describe(file, entry, grants[entry[0]]).join("\n")}\n`).join("");
 }
 
 function visible(line: string): string {

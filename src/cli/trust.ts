@@ -1,14 +1,15 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { createInterface } from "node:readline";
+import { type Candidate, findCandidates, gatewayOf, type Skipped } from "../clients/import/candidates.js";
 import { withRepoObject } from "../clients/import/entry-writer.js";
 import { editConfig } from "../config/edit.js";
 import { removeJsonKey, setJsonKey } from "../config/json-edit.js";
 import { loadSettingsAndFolders } from "../config/load.js";
 import { readServerFiles } from "../config/repository-files.js";
 import { writtenServersOf } from "../config/server-files.js";
-import type { RepoSettings } from "../config/settings.js";
-import { digestOfEntry, saveTrust } from "../config/trust-store.js";
+import type { RepoSettings, Settings } from "../config/settings.js";
+import { digestOfEntry, saveTrust, type TrustedEntry } from "../config/trust-store.js";
 import { printable } from "../logging/log-format.js";
 import { type Locations, resolveUserPath } from "../state/locations.js";
 import { ensureStateDir } from "../state/state-files.js";
@@ -39,7 +40,7 @@ export async function trust(locations: Locations, typedFile: string | undefined,
     );
   const name = typedPath === undefined ? ".mcp.json" : relative(here.root, typedPath);
   if (options.revoke) await revoke(locations, here.repo, name);
-  else await grant(locations, here, name, options, describeEntries(settings, here.repo, environment));
+  else await grant(locations, here, name, options, settings, environment);
   await reloadIfRunning(locations);
 }
 
@@ -48,7 +49,8 @@ async function grant(
   { repo, root }: CurrentCheckout,
   name: string,
   { yes }: Options,
-  describe: ReturnType<typeof describeEntries>,
+  settings: Settings,
+  environment: NodeJS.ProcessEnv,
 ): Promise<void> {
   ensureStateDir(locations.stateDir);
   const [file] = await readServerFiles(repo.path, [name]);
@@ -59,19 +61,40 @@ async function grant(
       `Trust is kept in ${locations.stateDir}, where this repository could write it. Set REPOMUX_STATE_DIR to a folder outside it.`,
     );
   const entries = Object.entries(writtenServersOf(file));
-  print(printable(`${file.path} has ${plural(entries.length, "server")}.\n${describe(file, entries)}`));
+  const candidates = await findCandidates(file.path, gatewayOf(settings, locations), repo);
+  const grants = Object.fromEntries(
+    entries.map(([server, entry]) => [
+      server,
+      grantFor(
+        entry,
+        candidates.find((one) => one.name === server),
+      ),
+    ]),
+  );
+  const description = describeEntries(settings, repo, environment)(file, entries, grants);
+  print(printable(`${file.path} has ${plural(entries.length, "server")}.\n${description}`));
   if (join(root, name) !== file.path && readTextFile(join(root, name))?.text !== file.text)
     printWarning("This worktree's copy differs. Only the main checkout's file is followed.");
   if (!yes && !(await confirm(`Let these run as you, in every worktree of "${repo.name}"? [y/N] `)))
     throw new Failure('Nothing was trusted. Answer "y", or give --yes.');
   // What was shown is trusted, whatever the file holds by now.
-  await saveTrust(
-    repo.path,
-    name,
-    Object.fromEntries(entries.map(([server, entry]) => [server, digestOfEntry(entry)])),
-  );
+  await saveTrust(repo.path, name, grants);
   await setServerFiles(locations, repo, [...new Set([...repo.serverFiles, name])]);
   print(printable(`Following ${file.path}. A new or changed entry needs "repomux trust" again.`));
+}
+
+/** A client's rules go by the server's name there, so they are carried over as `import` carries them. */
+function grantFor(written: unknown, candidate: Candidate | Skipped | undefined): TrustedEntry {
+  const digest = digestOfEntry(written);
+  if (!candidate || "reason" in candidate)
+    return { digest, tools: { allow: [], deny: [] }, off: candidate?.reason ?? "it is no server's entry" };
+  const { allow, deny, off, lost } = candidate.limits;
+  const reason = off ?? lost[0];
+  return {
+    digest,
+    tools: { allow, deny },
+    off: reason && `${reason}. Once that has changed, run "repomux trust" again.`,
+  };
 }
 
 async function revoke(locations: Locations, repo: RepoSettings, name: string): Promise<void> {

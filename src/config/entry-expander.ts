@@ -32,7 +32,7 @@ export class EntryExpander {
     private readonly repo: RepoVariables | undefined,
     /** The folder at which a relative `{file:PATH}` starts. */
     private readonly folder: string,
-    private readonly timing: Timing = "load",
+    private readonly timing: Timing,
   ) {}
 
   text(key: string, template: string, timing = this.timing): string {

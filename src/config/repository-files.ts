@@ -25,6 +25,8 @@ export interface RepositoryFiles {
 }
 
 const TOOL_FILE = /^(\.envrc.*|\.?mise(\.[\w.]+)?\.toml)$/;
+/** Before `=` or `:`, or after `export`. */
+const ASSIGNED_NAME = /\b\w+(?=["']?[ \t]*[=:])|(?<=\bexport[ \t][\w \t]{0,200})\w+/g;
 const DOTENV_FILE = /^\.env(\.(?!example|sample|template|dist).+)?$/;
 
 const readUnlessHung = guardedRead("checks", async (file) => {
@@ -32,7 +34,10 @@ const readUnlessHung = guardedRead("checks", async (file) => {
   return readTextFile(file)?.text;
 });
 const listUnlessHung = guardedRead("checks", (folder) => readdir(folder));
-const wordsUnlessHung = guardedRead("checks", async (file) => (await readMetadataFile(file)).match(/\w+/g) ?? []);
+const namesUnlessHung = guardedRead(
+  "checks",
+  async (file) => (await readMetadataFile(file)).match(ASSIGNED_NAME) ?? [],
+);
 const pointerUnlessHung = guardedRead("checks", readPointerFile);
 
 export async function readServerFiles(repoPath: string, names: string[]): Promise<ServerFile[]> {
@@ -56,7 +61,7 @@ export async function namesInEnvFiles(repoPath: string, configuredFiles: string[
   const files = roots.flatMap((root) => configuredFiles.map((file) => resolve(root, file)));
   // direnv and mise also load the files of the folder around a checkout.
   for (const folder of new Set([...roots, dirname(checkout.root)])) files.push(...(await toolFilesIn(folder)));
-  for (const file of files) for (const word of await wordsUnlessHung(file).catch(() => [])) names.add(word);
+  for (const file of files) for (const name of await namesUnlessHung(file).catch(() => [])) names.add(name);
   return [...names];
 }
 

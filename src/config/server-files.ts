@@ -52,9 +52,11 @@ export function followedServers(file: ServerFile, repoPath: string, variables: V
   const trust = `cd ${shellWord(repoPath)} && repomux trust ${shellWord(file.name)}`;
   try {
     return Object.entries(writtenServersOf(file)).map(([name, written]) => {
-      const isTrusted = file.trusted[name] === digestOfEntry(written);
+      const trusted = file.trusted[name];
+      const isTrusted = trusted?.digest === digestOfEntry(written);
       const server = { name, key: keyOf(name), isTrusted, ...readEntry(file, name, written, variables) };
-      if (isTrusted) return server;
+      if (server.entry && trusted?.tools) server.entry.tools = trusted.tools;
+      if (isTrusted) return { ...server, problem: server.problem ?? trusted.off };
       const change = Object.hasOwn(file.trusted, name) ? "has changed since it was trusted" : "is not trusted yet";
       return { ...server, problem: `its entry in ${file.path} ${change}. The user can review it with: ${trust}` };
     });

@@ -1,13 +1,24 @@
 // Which entries of repositories' own files the user has trusted. It is in the state directory, out of their reach.
+
 import { join } from "node:path";
 import { isFields } from "../protocol/messages.js";
 import { findStateDir } from "../state/locations.js";
 import { ensureStateDir, StateFile } from "../state/state-files.js";
 import { withStateLock } from "../state/state-lock.js";
 import { digest } from "../util/crypto.js";
+import type { ToolFilter } from "./schema.js";
 
-/** The digest of each entry's content, by its name. */
-export type TrustedEntries = Record<string, string>;
+export interface TrustedEntry {
+  /** Of the entry's content. */
+  digest: string;
+  /** Its tool filter together with its client's rules, which no longer apply once it is hosted here. */
+  tools: ToolFilter;
+  /** Why it must not run all the same. */
+  off?: string;
+}
+
+/** By name. */
+export type TrustedEntries = Record<string, TrustedEntry>;
 
 interface TrustStore {
   /** By the file's path under the repository's configured path. */

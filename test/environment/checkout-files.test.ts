@@ -196,3 +196,15 @@ test("doctor judges by the running gateway's environment, whose secrets its rout
   const { variables } = await (await gateway.fetch("/api/environment")).json();
   expect(variables).toMatchObject({ IN_GATEWAY: null, UNUSED: null, HOME: box.home });
 });
+
+test("an imported secret is not stored under a name that a checkout sets, which would win over it", async () => {
+  const box = sandbox();
+  const { main } = twoCheckouts(box);
+  box.write(`${main}/.env`, "STRIPE_KEY=of-the-checkout\nPORT=1\n");
+  box.writeConfig({ checkoutEnv, repositories: { shop: main }, secretCommands: { VAULT: ["echo", "v"] } });
+  const stripe = probe({}, { env: { STRIPE_KEY: "of-the-entry", MORE: "${PORT}${VAULT}" } });
+  const imported = await box.cli(["import", box.write("servers.json", JSON.stringify({ mcpServers: { stripe } }))]);
+  expect(imported.stderr).not.toContain("is not set");
+  const agent = await agentIn(await box.serve(), main);
+  expect((await agent.whoami("stripe")).env).toMatchObject({ STRIPE_KEY: "of-the-entry", MORE: "1v" });
+});

@@ -32,6 +32,8 @@ export async function remove(locations: Locations, name: string, options: Option
       const paths = repo ? [path] : [path, ...switchesFor(source, name)];
       return paths.reduce((edited, each) => removeJsonKey(source.file, edited, each), text);
     }
+    if (!source.nodeAt(serverPath(name)))
+      throw new UsageFailure(`"${name}" is in the repository's own file. Remove it there, or use "server disable".`);
     throw new UsageFailure(
       `"${name}" is a server of every repository. Leave out --repo to remove it, or use "server disable" for one.`,
     );
@@ -52,7 +54,9 @@ export async function enable(locations: Locations, name: string, options: Option
       const withoutDisabled = removeJsonKey(source.file, text, [...path, "disabled"]);
       return removeJsonKey(source.file, withoutDisabled, [...path, "enabled"]);
     }
-    if (!repo || !source.nodeAt(serverPath(name))) throw new UsageFailure(`"${name}" has no "command" or "url".`);
+    const mayBeFollowed = (repo?.serverFiles.length ?? 0) > 0;
+    if (!repo || !(mayBeFollowed || source.nodeAt(serverPath(name))))
+      throw new UsageFailure(`"${name}" has no "command" or "url".`);
     if (isDisabled(source, serverPath(name)))
       throw new UsageFailure(`"${name}" is disabled for every repository. Leave out --repo to enable it.`);
     // The repository's entry only turns the top-level server off.
@@ -74,7 +78,8 @@ async function editServer(
     const source = new JsonSource(configFile, text);
     const path = serverPath(name, repoName);
     const hasEntry = source.nodeAt(path) !== undefined;
-    if (!hasEntry && !source.nodeAt(serverPath(name))) throw unknownServer(source, name, repoName);
+    const isOffered = repo?.servers.some((server) => server.name === name);
+    if (!hasEntry && !isOffered && !source.nodeAt(serverPath(name))) throw unknownServer(source, name, repoName);
     return change({ source, text, path, hasEntry, repo });
   });
   print(printable(`${verb} "${name}"${repo ? ` for the repository "${repo.name}"` : ""} in ${configFile}`));

@@ -1,8 +1,11 @@
 // Which servers of a client's file are imported, where each goes, and under which limits.
+
 import { existsSync } from "node:fs";
 import type { PlainEntry } from "../../config/plain-entry.js";
-import type { RepoSettings } from "../../config/settings.js";
+import type { RepoSettings, Settings } from "../../config/settings.js";
+import type { Locations } from "../../state/locations.js";
 import { isLoopback } from "../../supervision/ports.js";
+import { findRunningGateway } from "../../supervision/run-record.js";
 import { UsageFailure } from "../../util/failure.js";
 import { shellWord } from "../../util/wording.js";
 import { type ClientServer, readClientServers } from "../config-files/servers.js";
@@ -31,6 +34,10 @@ export interface Gateway {
   repos: RepoSettings[];
   /** The ports at which a client's entry would be the gateway itself. */
   ports: (string | undefined)[];
+}
+
+export function gatewayOf({ repos, listen }: Settings, { stateDir }: Locations): Gateway {
+  return { repos, ports: [String(listen.port), URL.parse(findRunningGateway(stateDir)?.url ?? "")?.port] };
 }
 
 export async function findCandidates(

@@ -38,6 +38,7 @@ export class EntryWriter {
   private readonly originalText: string;
   private readonly secrets: Secrets;
   private readonly stash: SecretStash;
+  private readonly namesInCheckouts: string[];
 
   /** `pendingEntries` are all that will be added, so that no secret takes the name of a variable that one uses. */
   constructor(
@@ -47,7 +48,8 @@ export class EntryWriter {
     environment: NodeJS.ProcessEnv,
   ) {
     const source = new JsonSource(configFile, text);
-    const takenNames = [...source.keysAt(["secretCommands"]), ...namesSetInCheckouts(repos, pendingEntries)];
+    this.namesInCheckouts = namesSetInCheckouts(repos, pendingEntries);
+    const takenNames = [...source.keysAt(["secretCommands"]), ...this.namesInCheckouts];
     this.configFile = configFile;
     this.originalText = text;
     this.secrets = readSecrets(configFile, source, { environment });
@@ -128,15 +130,19 @@ export class EntryWriter {
   private warningsFor(written: PlainEntry, repo?: RepoSettings): string[] {
     const { configFile } = this;
     const source = new JsonSource(configFile, this.text);
-    const ofCommands = source.keysAt(["secretCommands"]).map((name): [string, string] => [name, ""]);
-    const secrets = { ...this.secrets, variables: new Map([...this.secrets.variables, ...ofCommands]) };
+    const lateNames = [
+      ...source.keysAt(["secretCommands"]),
+      ...(written.scope === "shared" ? [] : this.namesInCheckouts),
+    ];
+    const setLater = lateNames.map((name): [string, string] => [name, ""]);
+    const secrets = { ...this.secrets, variables: new Map([...this.secrets.variables, ...setLater]) };
     const inheritedNames = [...source.keysAt(["env"]), ...source.keysAt(["repositories", repo?.name ?? "", "env"])];
     const hasCheckout = repo !== undefined || written.scope !== "shared";
     const folders = [repo?.path ?? dirname(configFile)];
     const { entry, warnings } = adaptEntry(written, { secrets, hasCheckout, folders, inheritedNames });
     // An `envFile` may set any variable, and is read only at a start.
     const problems = (entry.envFile ? [] : textsOf(entry)).flatMap(({ text, key }) => {
-      const expander = new EntryExpander(secrets, new Set(), { name: "", path: "" }, dirname(configFile));
+      const expander = new EntryExpander(secrets, new Set(), { name: "", path: "" }, dirname(configFile), "load");
       expander.text(key, text);
       return expander.problem?.replace(/\.$/, "") ?? [];
     });

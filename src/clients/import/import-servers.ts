@@ -2,11 +2,10 @@ import { splitCommandLine } from "../../config/command-line.js";
 import { editConfig, textToEdit } from "../../config/edit.js";
 import { loadSettingsAndFolders, repoNamed } from "../../config/load.js";
 import type { Locations } from "../../state/locations.js";
-import { findRunningGateway } from "../../supervision/run-record.js";
 import { Failure } from "../../util/failure.js";
 import { readTextFile } from "../../util/text-file.js";
 import { isAsStrict, limitsOfFilter } from "../limits/rules.js";
-import { type Candidate, findCandidates, type Skipped } from "./candidates.js";
+import { type Candidate, findCandidates, gatewayOf, type Skipped } from "./candidates.js";
 import { carryLimits, whyOffInRepo } from "./carry-limits.js";
 import { type EntryReport, EntryWriter, serverPath } from "./entry-writer.js";
 import { withoutSubstitutions } from "./substitutions.js";
@@ -47,12 +46,12 @@ export async function importServers(
   files: string[],
   options: ImportOptions,
 ): Promise<ImportReport> {
-  const { configFile, stateDir } = locations;
+  const { configFile } = locations;
   const { environment } = options;
   const settings = await loadSettingsAndFolders(configFile, { environment });
   const chosen = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
-  const ports = [String(settings.listen.port), URL.parse(findRunningGateway(stateDir)?.url ?? "")?.port];
-  const { secretsFile, repos } = settings;
+  const gateway = gatewayOf(settings, locations);
+  const { secretsFile } = settings;
   const report: ImportReport = {
     imported: [],
     skipped: [],
@@ -64,7 +63,7 @@ export async function importServers(
   const candidates: Candidate[] = [];
   for (const file of files) {
     try {
-      for (const found of await findCandidates(file, { repos, ports }, chosen)) {
+      for (const found of await findCandidates(file, gateway, chosen)) {
         if ("reason" in found) report.skipped.push(found);
         else candidates.push(found);
       }

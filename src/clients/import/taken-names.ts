@@ -21,5 +21,7 @@ export function namesSetInCheckouts(repos: RepoSettings[], entries: PlainEntry[]
       return [];
     }
   };
-  return repos.flatMap(({ path }) => (diskProblemOf(path) ? [] : [...files].flatMap((file) => namesIn(path, file))));
+  return repos.flatMap(({ path, checkoutEnv }) =>
+    diskProblemOf(path) ? [] : [...files, ...checkoutEnv.files].flatMap((file) => namesIn(path, file)),
+  );
 }

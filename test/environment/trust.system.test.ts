@@ -112,3 +112,25 @@ test("a file of another client in a folder of a monorepo runs its servers in tha
   const agent = await agentIn(await box.serve(), worktree);
   expect(await agent.whoami()).toMatchObject({ cwd: `${worktree}/apps/web`, env: { ROOT: `${worktree}/apps/web` } });
 });
+
+test("the client's rules hold for a followed server, which can also be turned off", async () => {
+  const box = sandbox();
+  const repomux = { command: "repomux", args: ["stdio"] };
+  const shop = box.repo("shop", {
+    ".mcp.json": serverFile({ db: probe({}, { disabledTools: ["big"] }), asks: probe(), repomux }),
+    ".claude/settings.json": JSON.stringify({ permissions: { deny: ["mcp__db__exit"], ask: ["mcp__asks__echo"] } }),
+  });
+  const gateway = await box.serve({ repositories: { shop } });
+  const { stdout } = await box.cli(["trust", "--yes"], { cwd: shop });
+  expect(stdout).toContain("Does not offer: big, exit");
+  expect(stdout).toContain("Will not run: it is repomux itself");
+  const agent = await agentIn(gateway, shop);
+  await agent.whoami();
+  expect((await agent.toolNames()).filter((name) => /__(whoami|exit|big)$/.test(name))).toEqual(["db__whoami"]);
+  expect((await agent.refusal("asks__echo")).text).toContain("has the client ask first");
+
+  await box.cli(["server", "disable", "db", "--repo", "shop"]);
+  expect(await agent.toolNames()).not.toContain("db__whoami");
+  expect((await box.cli(["server", "enable", "db", "--repo", "shop"])).code).toBe(0);
+  expect(await agent.toolNames()).toContain("db__whoami");
+});
