@@ -47,10 +47,12 @@ import { Forwarder } from "./routing/forwarder.js";
 import { KnownWorktrees } from "./routing/known-worktrees.js";
 import { NamedCalls } from "./routing/named-calls.js";
 import { OpenQuestions } from "./routing/open-questions.js";
+import { ResourceIndexes } from "./routing/resource-indexes.js";
 import { Resources } from "./routing/resources.js";
 import { ServerRouter } from "./routing/server-router.js";
 import { Subscriptions } from "./routing/subscriptions.js";
 import { serveSecrets } from "./secrets.js";
+import { Viewers } from "./routing/viewers.js";
 
 export interface GatewayOptions {
   settings: Settings;
@@ -128,17 +130,29 @@ export class Gateway implements ShutdownHooks {
     const agentInstances = new AgentInstances(fleet, presence, states);
     this.agentInstances = agentInstances;
     const servers = new ServerRouter(fleet, router, catalog.offers, states);
+    const viewers = new Viewers(settings, catalog, router);
     const questions = new OpenQuestions(signingKey, tracker);
     this.questions = questions;
     const forwarder = new Forwarder(settings, fleet, catalog.offers, questions, agentInstances, states, tracker);
-    const namedCalls = new NamedCalls({ settings, fleet, catalog, router, servers, forwarder, redactor });
-    const resources = new Resources(fleet, catalog, router, servers, forwarder, agentInstances);
-    const dispatcher = new Dispatcher({ fleet, catalog, namedCalls, resources, questions, tracker, redactor, log });
+    const namedCalls = new NamedCalls({ settings, fleet, catalog, router, servers, viewers, forwarder, redactor });
+    const indexes = new ResourceIndexes(fleet, catalog, agentInstances);
+    const resources = new Resources({ catalog, router, servers, viewers, forwarder, indexes });
+    const dispatcher = new Dispatcher({
+      fleet,
+      catalog,
+      viewers,
+      namedCalls,
+      resources,
+      questions,
+      tracker,
+      redactor,
+      log,
+    });
     const subscriptions = new Subscriptions(fleet, catalog, resources, agentInstances);
 
     const errors = new ErrorReplies(redactor, log);
-    const listChanges = new ListChanges(fleet, catalog, resources);
-    const services = { catalog, dispatcher, subscriptions, listChanges, errors, presence };
+    const listChanges = new ListChanges(fleet, catalog, viewers, indexes);
+    const services = { catalog, viewers, dispatcher, subscriptions, listChanges, errors, presence };
     this.modern = new ModernHandler(services);
     this.legacy = new LegacyHandler(services, signingKey);
 

@@ -4,6 +4,7 @@ import type { Outcome } from "../protocol/status.js";
 import { InternalMethod } from "../protocol/worker-link.js";
 import { messageOf } from "../util/failure.js";
 import { plural } from "../util/wording.js";
+import { FULL_ACCESS } from "./context/access.js";
 import { type ServerTarget, sendInBackground, type Target } from "./fleet/target.js";
 import type { ServerChoice } from "./http/admin-routes.js";
 import type { StatusSources } from "./status.js";
@@ -59,10 +60,10 @@ export class ServerControl {
   }
 
   private async startInstance(target: ServerTarget, outcome: Outcome): Promise<void> {
-    const { discovery, offers } = this.gateway.catalog;
+    const { catalog } = this.gateway;
     try {
-      await discovery.discover(target, undefined, START_TIMEOUT_MS);
-      const toolCount = offers.listed(target.slot.repo, target.server)?.tools.length ?? 0;
+      await catalog.discovery.discover(target, undefined, START_TIMEOUT_MS);
+      const toolCount = catalog.offerOf(target.slot.repo, target.server, FULL_ACCESS)?.tools.length ?? 0;
       outcome.changes.push(`${labelOf(target)} is ready, with ${plural(toolCount, "tool")}.`);
     } catch (error) {
       this.reportFailure(error, outcome);

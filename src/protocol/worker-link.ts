@@ -127,6 +127,15 @@ export interface Offer {
   warnings?: string[];
 }
 
+/** An offer, and the instance that made it. */
+export type OfferReport = Pick<ServerSpec, "id" | "hash"> & {
+  checkout?: string;
+  owner?: InstanceOwner;
+  /** The owner has called a tool, which may have changed what its instance offers. */
+  isUsed: boolean;
+  offer: Offer;
+};
+
 export interface ServerStatus {
   id: string;
   name: string;
@@ -170,7 +179,7 @@ export type FromWorker =
   | { type: "group-ended"; pid: number }
   | { type: "servers"; servers: ServerStatus[] }
   | { type: "language-servers"; servers: ServerStatus[] }
-  | { type: "offer"; id: string; hash: string; offer: Offer }
+  | ({ type: "offer" } & OfferReport)
   /** Something that a hosted server sent was dropped or refused. */
   | { type: "server-warning"; server: string; message: string }
   /** A change to resources, or the end of a visit to a page. It belongs to no running call. */
@@ -178,9 +187,9 @@ export type FromWorker =
 
 /** Methods that the worker answers itself, for a hosted server. */
 export const InternalMethod = {
-  /** Starts the server, however long a first download takes, and answers with its `offer`. */
+  /** Starts the server, however long a first download takes, and answers with an `OfferReport`. */
   discover: "repomux/discover",
-  /** Lists the server's tools and prompts again, and answers with its `offer`. */
+  /** Lists the server's tools and prompts again, and answers with an `OfferReport`. */
   refreshOffer: "repomux/refresh-offer",
   /** Makes `params.uris` the server's subscriptions. */
   subscribe: "repomux/subscribe",

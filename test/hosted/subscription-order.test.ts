@@ -23,7 +23,7 @@ test("a subscription that follows two overlapping unsubscribes gets its updates"
   const subscriptions = new Subscriptions(
     fleet,
     { offers: { known() {} }, reaches: () => true },
-    { ownersOf: async () => [{ slot, server }] },
+    { ownerOf: async () => ({ slot, server }) },
     { sendInBackground: (_target, request) => send(request) },
   );
   const answerNext = async () => {

@@ -14,6 +14,8 @@ import { ServerSession, type SessionOptions } from "./server-session.js";
 import { OPTIONAL_WAIT_MS } from "./session-lists.js";
 
 export interface ConnectionOptions extends SessionOptions {
+  /** Of the definition that is run. */
+  hash: string;
   concurrency?: number;
   subscribedUris(): string[];
   onOffer(offer: Offer): void;

@@ -68,9 +68,7 @@ export class HostedServers {
     const { cancellation } = exchange;
     if (method === InternalMethod.discover) {
       if (params.replaceIfFailing) await replaceIfFailing(instance).finally(() => this.reportSoon());
-      const reply = await instance.use(request, cancellation, async ({ offer }) => ({ result: { offer } }));
-      if (instance.isProbe) instance.supervisor.retireIfUnused("was stopped, since no agent needs it yet");
-      return reply;
+      return instance.discover(request, cancellation);
     }
     if (method === InternalMethod.retireInstance) {
       instance.supervisor.backoff.reset();

@@ -6,6 +6,7 @@ import { NotificationCoalescer } from "../../src/protocol/notification-coalescer
 import type {
   InstanceOwner,
   Launch,
+  OfferReport,
   ServerSpec,
   ServerStatus,
   WorkerRequest,
@@ -148,12 +149,20 @@ export class Instance {
     }
   }
 
+  /** Starts the server if need be, and answers with its offer. A process that nobody else needs is stopped again. */
+  async discover(request: WorkerRequest, cancellation: Cancellation, stopsAfterwards = this.isProbe): Promise<Reply> {
+    const reply = await this.use(request, cancellation, async (connection) => ({ result: this.reportOf(connection) }));
+    if (stopsAfterwards) this.supervisor.retireIfUnused("was stopped, since no agent needs it yet");
+    return reply;
+  }
+
   /** Lists the server again. No client is waiting, so a server that is down gets no cooldown for it. */
   async refreshOffer(request: WorkerRequest, cancellation: Cancellation): Promise<Reply> {
     const { state, current, backoff } = this.supervisor;
+    if (state === "starting") return this.discover(request, cancellation, false);
     if (state === "ready") await current?.relist();
-    if (state !== "idle") return { result: { offer: current?.offer } };
-    return this.use(request, cancellation, async ({ offer }) => ({ result: { offer } })).catch((error) => {
+    if (state !== "idle") return { result: current ? this.reportOf(current) : {} };
+    return this.discover(request, cancellation, this.spec.launch.type === "stdio").catch((error) => {
       backoff.reset();
       this.host.onChange();
       throw error;
@@ -191,6 +200,10 @@ export class Instance {
     };
   }
 
+  private reportOf({ isUsed, offer, options: { hash } }: Connection): Partial<OfferReport> {
+    return { id: this.id, hash, checkout: this.checkout, owner: this.owner, isUsed, offer };
+  }
+
   private rethrowAsNotRun(error: unknown): never {
     if (error instanceof Unavailable) throw nothingWasRun(`server_${error.reason}`, error.message);
     if (!(error instanceof LoginFailure)) throw error;
@@ -218,6 +231,7 @@ export class Instance {
     const connection: Connection = new Connection(
       {
         launch: launch as Launch,
+        hash,
         login,
         label: this.label,
         protocol,
@@ -231,7 +245,7 @@ export class Instance {
         subscribedUris: () => this.subscribedUris,
         onOffer: (offer) => {
           if (hash === this.spec.hash) this.era = offer.era;
-          tellMaster({ type: "offer", id, hash, offer });
+          tellMaster({ type: "offer", id, hash, checkout, owner, isUsed: connection.isUsed, offer });
         },
         onEnding: () => connection.isUsed && noteEnding(connection),
         // A change that a probe announces as it starts would have clients list it, and so start it, for ever.

@@ -1,19 +1,28 @@
 import { EventEmitter } from "node:events";
+import { LRUCache } from "lru-cache";
 import type { ServerSettings } from "../../config/servers.js";
 import type { Settings } from "../../config/settings.js";
 import type { SettingsStore } from "../../config/settings-store.js";
 import type { Logger } from "../../logging/log.js";
 import { asText } from "../../protocol/messages.js";
+import type { Offer, ServerSpec } from "../../protocol/worker-link.js";
 import { type Access, type AccessPolicy, accessKey, FULL_ACCESS } from "../context/access.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { Discovery } from "./discovery.js";
+import { type ServerTarget, serverTarget } from "../fleet/target.js";
+import { Discovery, LIST_WAIT_MS } from "./discovery.js";
+import { checkFilters } from "./filter-check.js";
 import { joinInstructions } from "./instructions.js";
 import type { Kind } from "./items.js";
 import { Listing } from "./listing.js";
 import { listedName } from "./names.js";
+import { OfferFiles } from "./offer-files.js";
 import { OfferStore } from "./offer-store.js";
+import { Probes } from "./probes.js";
 import { RecentWarnings } from "./recent-warnings.js";
 import { StaleOffers } from "./stale-offers.js";
+import type { Viewer } from "./viewer.js";
+
+const MAX_LISTINGS = 256;
 
 /** What each request is offered. It comes from the config and the stored offers, never from live processes. */
 export class Catalog extends EventEmitter<{ changed: [] }> {
@@ -21,8 +30,10 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
   readonly discovery: Discovery;
   readonly recentWarnings = new RecentWarnings();
   private readonly staleOffers: StaleOffers;
-  /** By `accessKey`, and built on first use. */
-  private readonly listings = { tools: new Map<string, Listing>(), prompts: new Map<string, Listing>() };
+  private readonly probes: Probes;
+  /** By kind and `viewKey`, and built on first use. */
+  private readonly listings = new LRUCache<string, Listing>({ max: MAX_LISTINGS });
+  private strayPatterns = new Set<string>();
   /** What the config and the stored offers give cause for, as opposed to what has happened lately. */
   private standingWarnings = new Set<string>();
   private builtFor?: Settings;
@@ -30,17 +41,18 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
   constructor(
     private readonly settings: SettingsStore,
     private readonly policy: AccessPolicy,
-    fleet: Fleet,
+    private readonly fleet: Fleet,
     stateDir: string,
     private readonly log: Logger,
   ) {
     super();
-    this.offers = new OfferStore(stateDir, log);
+    this.offers = new OfferStore(new OfferFiles(stateDir, log));
     this.discovery = new Discovery(fleet, this.offers);
     this.offers.on("changed", () => this.rebuild());
     this.staleOffers = new StaleOffers(fleet, this.offers);
-    fleet.on("workerEvent", ({ repo }, event) => {
-      if (event.type === "offer") this.offers.put(repo, event, event.offer);
+    this.probes = new Probes(fleet, this.offers);
+    fleet.on("workerEvent", (slot, event) => {
+      if (event.type === "offer") this.offers.put(slot, event);
       else if (event.type === "server-warning") this.recentWarnings.add(event.server, event.message);
     });
     fleet.on("changed", (isReload) => {
@@ -58,29 +70,43 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
     return [...this.standingWarnings, ...this.recentWarnings.all];
   }
 
-  listing(kind: Kind, access: Access): Listing {
-    const key = accessKey(access);
-    let listing = this.listings[kind].get(key);
+  /** Equal for two viewers that are shown the same lists. */
+  viewKey(viewer: Viewer): string {
+    const hasOwn = this.offers.hasOwnOffers(viewer);
+    if (!hasOwn && !this.offers.hasVariants) return accessKey(viewer);
+    return JSON.stringify([accessKey(viewer), viewer.repo, viewer.worktree, hasOwn && viewer.agent]);
+  }
+
+  listing(kind: Kind, asking: Viewer): Listing {
+    const viewKey = this.viewKey(asking);
+    let listing = this.listings.get(kind + viewKey);
     if (!listing) {
-      const { policy, offers } = this;
+      // A listing that many share must not depend on who asked first.
+      const viewer = viewKey === accessKey(asking) ? { profile: asking.profile, endpoint: asking.endpoint } : asking;
       const { sharedServers, profiles, toolSearch } = this.settings.current;
-      const profile = profiles.get(access.profile);
-      const serversOf = (repo: string | undefined) => this.serversSeenFrom(repo, access);
-      listing = new Listing(kind, access, {
-        policy,
-        offers,
+      const profile = profiles.get(viewer.profile);
+      listing = new Listing(kind, viewer, {
+        policy: this.policy,
+        strayPatterns: this.strayPatterns,
         sharedServers,
-        serversOf,
+        offerOf: (repo, server) => this.offerOf(repo, server, viewer),
+        serversOf: (repo) => this.serversSeenFrom(repo, viewer),
         hasToolSearch: profile?.toolSearch ?? toolSearch,
         isReadOnly: profile?.readOnly ?? false,
       });
-      this.listings[kind].set(key, listing);
+      this.listings.set(kind + viewKey, listing);
     }
     return listing;
   }
 
+  /** What to list for a server of this repository. A pinned URL hides nothing that its token could see elsewhere. */
+  offerOf(repo: string | undefined, server: ServerSpec, viewer: Viewer): Offer | undefined {
+    const maySee = (source: string) => this.policy.allowsRepo({ ...FULL_ACCESS, profile: viewer.profile }, source);
+    return this.offers.listed(repo, server, viewer, maySee);
+  }
+
   /** Every server that a request reaches, with the repository that has it. */
-  servers(access: Access): { repo?: string; server: ServerSettings }[] {
+  servers(access: Viewer): { repo?: string; server: ServerSettings }[] {
     const shared = this.serversSeenFrom(undefined, access).map((server) => ({ server }));
     const ofRepos = this.policy
       .reachableRepos(access)
@@ -89,14 +115,14 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
   }
 
   /** The servers of one repository, shared ones included. Outside every repository, only the top-level shared ones. */
-  serversSeenFrom(repo: string | undefined, access: Access): ServerSettings[] {
+  serversSeenFrom(repo: string | undefined, access: Viewer): ServerSettings[] {
     const { settings, policy } = this;
     if (!policy.allows(access, repo === undefined ? { kind: "shared-servers" } : { kind: "repository", repo }))
       return [];
     const servers = repo === undefined ? settings.current.sharedServers : (settings.repo(repo)?.servers ?? []);
     return servers.filter((server) => {
       const toolNames = () =>
-        (this.offers.listed(repo, server)?.tools ?? []).map(({ name }) => listedName(server.prefix, asText(name)));
+        (this.offerOf(repo, server, access)?.tools ?? []).map(({ name }) => listedName(server.prefix, asText(name)));
       return policy.allows(access, { kind: "server", namePrefix: listedName(server.prefix, ""), toolNames });
     });
   }
@@ -110,45 +136,79 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
     return candidates.some((server) => server.id === id);
   }
 
-  /** Resolves once the lists that a request sees are as new as a list may wait for. */
-  async bringUpToDate(access: Access): Promise<void> {
-    await Promise.all([this.discovery.waitForNewServers(), this.staleOffers.refreshForList(this.servers(access))]);
+  /** Resolves once the viewer's lists are as new as a list may wait for. It may turn out to work in `alsoIn`. */
+  async bringUpToDate(viewer: Viewer, alsoIn: string[] = []): Promise<void> {
+    const deadline = performance.now() + LIST_WAIT_MS;
+    const probing = this.discovery
+      .waitForNewServers()
+      .then(() => this.probes.run(this.unprobed(viewer, alsoIn), deadline));
+    await Promise.all([probing, this.staleOffers.refreshForList(this.servers(viewer), viewer)]);
   }
 
-  refreshStaleOffers(access: Access): Promise<void> {
-    return this.staleOffers.refresh(this.servers(access));
+  probe(viewer: Viewer): Promise<void> {
+    return this.probes.run(this.unprobed(viewer), performance.now() + LIST_WAIT_MS);
   }
 
-  instructions(access: Access): string {
-    return this.joinedInstructions(access).text;
+  refreshStaleOffers(viewer: Viewer): Promise<void> {
+    return this.staleOffers.refresh(this.servers(viewer), viewer);
   }
 
-  private joinedInstructions(access: Access): ReturnType<typeof joinInstructions> {
-    const servers = this.servers(access).flatMap(({ repo, server }) => {
-      const text = this.offers.listed(repo, server)?.instructions;
+  /** The places whose offer the viewer lacks: its own checkout, and one for each server that nothing stands in for. */
+  unprobed(viewer: Viewer, alsoIn: string[] = []): ServerTarget[] {
+    const hidden = new Set<string>();
+    return this.servers(viewer).flatMap(({ repo, server }) => {
+      const inRepo = this.fleet.repos.get(repo ?? "");
+      const worktree = repo === viewer.repo ? viewer.worktree : undefined;
+      const canRun = server.launch.type !== "invalid" && !inRepo?.plan.problem && this.offers.known(server);
+      if (!canRun || this.offers.hasRunIn(repo, worktree, server)) return [];
+      const isHome = repo !== undefined && (repo === viewer.repo || alsoIn.includes(repo));
+      if (!isHome && (hidden.has(server.hash) || this.offerOf(repo, server, viewer))) return [];
+      hidden.add(server.hash);
+      return serverTarget(
+        this.fleet,
+        server,
+        inRepo && { slot: inRepo, checkout: worktree ?? inRepo.plan.checkout?.root },
+      );
+    });
+  }
+
+  /** A client reads these once, so another checkout's must not stand in if the viewer's own can be had in time. */
+  async instructions(viewer: Viewer): Promise<string> {
+    const withInstructions = this.unprobed(viewer).filter(({ server }) => this.offers.known(server)?.instructions);
+    await this.probes.run(withInstructions, performance.now() + LIST_WAIT_MS);
+    return this.joinedInstructions(viewer).text;
+  }
+
+  private joinedInstructions(viewer: Viewer): ReturnType<typeof joinInstructions> {
+    const placed = this.servers(viewer);
+    const atHome = new Set(placed.flatMap(({ repo, server }) => (repo && repo === viewer.repo ? server.hash : [])));
+    const servers = placed.flatMap(({ repo, server }) => {
+      const isOthers = repo !== viewer.repo && atHome.has(server.hash);
+      const text = !isOthers && this.offerOf(repo, server, viewer)?.instructions;
       return text ? { name: server.name, text } : [];
     });
     return joinInstructions(servers);
   }
 
-  private findWarnings(): string[] {
-    const ofOffers = this.servers(FULL_ACCESS).flatMap(({ repo, server }) =>
-      (this.offers.listed(repo, server)?.warnings ?? []).map((warning) => `Server "${server.name}": ${warning}`),
-    );
-    return [
+  private rebuild(): void {
+    const placed = this.servers(FULL_ACCESS).map(({ repo, server }) => ({
+      server,
+      offer: this.offerOf(repo, server, FULL_ACCESS),
+    }));
+    const filters = checkFilters(this.settings.current, placed);
+    this.strayPatterns = filters.strayPatterns;
+    this.listings.clear();
+    const warnings = new Set([
       ...this.listing("tools", FULL_ACCESS).warnings,
       ...this.listing("prompts", FULL_ACCESS).warnings,
-      ...new Set(ofOffers),
+      ...placed.flatMap(
+        ({ server, offer }) => offer?.warnings?.map((text) => `Server "${server.name}": ${text}`) ?? [],
+      ),
       ...this.joinedInstructions(FULL_ACCESS).warnings,
-    ];
-  }
-
-  private rebuild(): void {
-    this.listings.tools.clear();
-    this.listings.prompts.clear();
-    const warnings = this.findWarnings();
+      ...filters.warnings,
+    ]);
     for (const warning of warnings) if (!this.standingWarnings.has(warning)) this.log.warn(warning);
-    this.standingWarnings = new Set(warnings);
+    this.standingWarnings = warnings;
     this.emit("changed");
   }
 }

@@ -1,10 +1,10 @@
-import { InternalMethod, type Offer, type ServerSpec } from "../../protocol/worker-link.js";
+import { InternalMethod, type OfferReport, type ServerSpec } from "../../protocol/worker-link.js";
 import { RestartPolicy } from "../../supervision/restart-policy.js";
 import type { Cancellation } from "../../util/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../util/clock.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { type ServerTarget, sendInBackground } from "../fleet/target.js";
+import { type ServerTarget, sendInBackground, worktreeOf } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
 import type { OfferStore } from "./offer-store.js";
 
@@ -81,8 +81,9 @@ export class Discovery {
       cancellation ? "background" : "discovery",
     );
     // The worker announces the offer too, but that could arrive after our caller has looked.
-    if (result?.offer && !this.offers.known(target.server))
-      this.offers.put(target.slot.repo, target.server, result.offer as Offer);
+    const worktree = worktreeOf(target);
+    if (result?.offer && !this.offers.hasRunIn(target.slot.repo, worktree, target.server))
+      this.offers.put(target.slot, result as OfferReport);
   }
 
   private attempt(hash: string, pending: PendingDiscovery): void {

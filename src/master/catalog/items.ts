@@ -25,7 +25,7 @@ export interface Item {
 /** One listed name, and who answers to it. */
 export interface Entry {
   name: string;
-  /** The provider whose description is shown. */
+  /** The provider whose definition is shown: the viewer's own, if it has one. */
   first: Item;
   providers: Providers<Item>;
   /** Set when one shared server answers every call, so that no repository is needed. */

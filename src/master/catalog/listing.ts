@@ -2,22 +2,25 @@ import type { ServerSettings } from "../../config/servers.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { appResourceOf, isAppOnly } from "../../protocol/apps.js";
 import { headerParamsOf } from "../../protocol/header-params.js";
-import type { Fields } from "../../protocol/messages.js";
+import { asText, type Fields } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { digest } from "../../util/crypto.js";
 import { importIsolated } from "../../util/running-package.js";
 import { clip } from "../../util/wording.js";
-import type { Access, AccessPolicy, Denial } from "../context/access.js";
+import type { AccessPolicy, Denial } from "../context/access.js";
+import { matchesAny, passesFilter } from "../context/tool-filter.js";
 import { describeEntry, routeArgumentFor } from "./definitions.js";
 import { collectItems, type Entry, type Item, isReadOnly, type Kind, SEARCH_ITEMS } from "./items.js";
 import { listedName } from "./names.js";
-import type { OfferStore } from "./offer-store.js";
 import { Providers, type RepoGroup } from "./providers.js";
 import type * as Search from "./search/tool-index.js";
+import type { Viewer } from "./viewer.js";
 
 export interface ListingSources {
   policy: AccessPolicy;
-  offers: OfferStore;
+  offerOf(repo: string | undefined, server: ServerSettings): Offer | undefined;
+  /** See `FilterCheck`. */
+  strayPatterns: Set<string>;
   hasToolSearch: boolean;
   /** The profile admits no writes. */
   isReadOnly: boolean;
@@ -34,7 +37,7 @@ interface Group extends RepoGroup {
 
 const MAX_SERVER_NAMES_LENGTH = 600;
 
-/** The tools or prompts that one `Access` is shown. A call can name only what is listed for it. */
+/** The tools or prompts that one `Viewer` is shown. A call can name only what is listed for it. */
 export class Listing {
   readonly entries = new Map<string, Entry>();
   /** Names that are denied for a reason that the caller may be told. */
@@ -50,7 +53,7 @@ export class Listing {
 
   constructor(
     private readonly kind: Kind,
-    private readonly access: Access,
+    private readonly access: Viewer,
     private readonly sources: ListingSources,
   ) {
     const repos = sources.policy.reachableRepos(access);
@@ -87,9 +90,9 @@ export class Listing {
     for (const repo of repos) {
       const servers = this.sources.serversOf(repo.name);
       const serverKeys = servers.map((server) => {
-        const offer = this.sources.offers.listed(repo.name, server);
+        const offer = this.sources.offerOf(repo.name, server);
         if (!offerNumbers.has(offer)) offerNumbers.set(offer, offerNumbers.size);
-        return [server.id, server.prefix, server.scope, server.isGlobal, offerNumbers.get(offer)];
+        return [server.id, server.prefix, server.scope, server.isGlobal, server.tools, offerNumbers.get(offer)];
       });
       const key = JSON.stringify([repo.tools, repo.readOnly, serverKeys]);
       const group = groupsByKey.get(key) ?? { first: repo, serversByRepo: new Map() };
@@ -127,16 +130,20 @@ export class Listing {
     return collectItems(
       this.kind,
       sharedFirst,
-      (server) => this.sources.offers.listed(repo?.name, server),
+      (server) => this.sources.offerOf(repo?.name, server),
       (warning) => this.warnings.add(warning),
     );
   }
 
-  /** An item whose name is taken by one with another schema is listed under each repository's own name. */
+  /**
+   * An item whose name is taken by one with another schema is listed under each repository's own name. If both come
+   * from one definition, the plain name means whichever the checkout has.
+   */
   private addForGroup(item: Item, group: Group, rulesOf: RepoSettings | undefined): void {
     const holder = this.entries.get(item.name);
-    if (!holder || holder.first.signature === item.signature) this.add(item, item.name, group, rulesOf);
-    else for (const repo of group.serversByRepo.keys()) this.add(item, listedName(repo, item.name), repo, rulesOf);
+    if (!holder || canShareName(holder.first, item)) this.add(item, item.name, group, rulesOf);
+    if (!holder || holder.first.signature === item.signature) return;
+    for (const repo of group.serversByRepo.keys()) this.add(item, listedName(repo, item.name), repo, rulesOf);
   }
 
   /** `owner` is a group or one repository's name, and is undefined for a top-level shared server. */
@@ -150,7 +157,7 @@ export class Listing {
     const denial = this.whyDenied(item, name, rulesOf);
     if (denial) {
       if (denial.reason) this.denied.set(name, denial.reason);
-    } else if (entry.first.signature !== item.signature) {
+    } else if (!canShareName(entry.first, item)) {
       this.warnings.add(`Repository "${owner}": "${item.name}" is left out, since "${name}" is taken too`);
     } else {
       if (owner) entry.providers.add(owner, item);
@@ -163,16 +170,25 @@ export class Listing {
   private whyDenied(item: Item, name: string, repo: RepoSettings | undefined): Denial | undefined {
     const names = [name, item.name];
     if (this.kind === "prompts") return this.sources.policy.whyDenied(this.access, { kind: "prompt", names });
-    return this.sources.policy.whyDenied(this.access, {
+    const ownNames = [asText(item.definition.name)];
+    const strayPatterns = [...this.sources.strayPatterns].filter((pattern) => matchesAny([pattern], ownNames));
+    const denial = this.sources.policy.whyDenied(this.access, {
       kind: "tool",
       names,
+      strayPatterns,
       isReadOnly: isReadOnly(item.definition),
       repo,
     });
+    const { server } = item;
+    // A pattern that was written with the prefix must not fail open.
+    if (denial || !server || passesFilter(server.tools, [...ownNames, item.name])) return denial;
+    return { reason: `the "tools" filter of server "${server.name}" excludes it` };
   }
 
   private addRouting(entry: Entry): void {
-    const { first, providers } = entry;
+    const { providers } = entry;
+    const first = providers.get(this.access.repo ?? "") ?? entry.first;
+    entry.first = first;
     if (first.server?.isGlobal && providers.areAllServedBy(first.server)) entry.sharedProvider = first;
     else if (first.builtin || this.access.endpoint.kind === "all")
       entry.routeArgument = routeArgumentFor(this.kind, first.definition);
@@ -182,6 +198,12 @@ export class Listing {
   private isTopLevelShared(server: ServerSettings | undefined): boolean {
     return server !== undefined && this.sources.sharedServers.includes(server);
   }
+}
+
+function canShareName(a: Item, b: Item): boolean {
+  return (
+    a.signature === b.signature || (a.server !== undefined && a.server.hash === b.server?.hash && a.name === b.name)
+  );
 }
 
 /** A client renders an MCP App, and lets its page call tools, only if those tools are listed. */

@@ -1,145 +1,145 @@
 import { EventEmitter } from "node:events";
-import { readdir, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import type { Settings } from "../../config/settings.js";
-import type { Logger } from "../../logging/log.js";
-import { fieldsOf } from "../../protocol/messages.js";
-import type { Offer, ServerSpec } from "../../protocol/worker-link.js";
-import { StateFile } from "../../state/state-files.js";
-import { messageOf } from "../../util/failure.js";
+import type { Offer, OfferReport, ServerSpec } from "../../protocol/worker-link.js";
+import { worktreeOf } from "../fleet/target.js";
+import type { WorkerSlot } from "../fleet/worker-slot.js";
+import type { OfferFiles, OffersByPlace } from "./offer-files.js";
+import type { Viewer } from "./viewer.js";
 
-/** What is known of one server definition. */
-interface StoredOffers {
-  /** The offer for every place that has not reported another. A place is one entry in one repository. */
-  offer: Offer;
-  /** The place that `offer` came from, and that keeps it up to date. */
-  source: string;
-  /** By place. A server's tools may depend on its checkout or its repository's `env`. */
-  exceptions: Record<string, Offer>;
-}
+const MAX_WORKTREES_PER_DEFINITION = 512;
+const MAX_AGENTS = 1024;
 
-const KEEP_UNUSED_MS = 30 * 24 * 3600 * 1000;
-const PLACES = "places";
-
-/** What each server definition offers, kept on disk so that its tools are listed whether or not it runs. */
+/**
+ * What each server offers in each checkout, kept on disk so that its tools are listed whether or not it runs.
+ * An entry is one server of one repository, and a place is an entry in one of that repository's checkouts.
+ */
 export class OfferStore extends EventEmitter<{ changed: [] }> {
-  private byHash = new Map<string, StoredOffers | undefined>();
-  /** The hash of the definition at each place in the config. */
+  /** Whether any server offers something else in one place than in another. */
+  hasVariants = false;
+  private byHash = new Map<string, OffersByPlace | undefined>();
+  /** By agent: what its own instances offer since it has used them, where that is something else. */
+  private readonly byAgent = new LRUCache<string, OffersByPlace>({ max: MAX_AGENTS });
+  /** The hash of each entry's definition. */
   private current = new Map<string, string>();
-  /** The last definition at each place that has run. An edited entry keeps its tools listed until it has run again. */
+  /** The last definition of each entry that has run. An edited entry keeps its tools listed until it has run again. */
   private lastKnownHashes: Record<string, string>;
-  private readonly folder: string;
 
-  constructor(
-    stateDir: string,
-    private readonly log: Logger,
-  ) {
+  constructor(private readonly files: OfferFiles) {
     super();
-    this.folder = join(stateDir, "catalog");
-    const stored = Object.entries(fieldsOf(this.file<{ hashes: unknown }>(PLACES).read()?.hashes));
-    this.lastKnownHashes = Object.fromEntries(
-      stored.filter((entry): entry is [string, string] => /^[0-9a-f]+$/.test(`${entry[1]}`)),
-    );
+    this.lastKnownHashes = files.readHashes();
   }
 
   /** Loads what these settings use, and forgets the rest. */
   loadFor({ repos, sharedServers }: Settings): void {
+    const before = this.current;
     const owners = [...repos, { name: undefined, servers: sharedServers }];
     this.current = new Map(
       owners.flatMap(({ name, servers }) => servers.map((server) => [placeOf(name, server), server.hash])),
     );
-    const hashes = new Set([...this.current].flatMap(([place, hash]) => [hash, this.lastKnownHashes[place] ?? hash]));
-    this.byHash = new Map([...hashes].map((hash) => [hash, this.byHash.get(hash) ?? this.read(hash)]));
-    this.savePlaces();
+    const hashes = new Set([...this.current].flatMap(([entry, hash]) => [hash, this.lastKnownHashes[entry] ?? hash]));
+    this.byHash = new Map([...hashes].map((hash) => [hash, this.byHash.get(hash) ?? this.files.read(hash)]));
+    for (const own of this.byAgent.values())
+      for (const place of own.keys())
+        if (before.get(entryOf(place)) !== this.current.get(entryOf(place))) own.delete(place);
+    this.afterChange();
   }
 
-  /** Undefined for a definition that has never run. */
+  /** What a definition has offered anywhere, for the gateway's own decisions. Undefined if it has never run. */
   known({ hash }: ServerSpec): Offer | undefined {
-    return this.byHash.get(hash)?.offer;
+    return this.byHash.get(hash)?.values().next().value;
   }
 
-  /** What to list for a server in this repository. */
-  listed(repo: string | undefined, server: ServerSpec): Offer | undefined {
-    const place = placeOf(repo, server);
-    const stored = this.byHash.get(server.hash) ?? this.byHash.get(this.standInFor(place, server));
-    return stored?.exceptions[place] ?? stored?.offer;
+  hasRunIn(repo: string | undefined, worktree: string | undefined, server: ServerSpec): boolean {
+    return this.byHash.get(server.hash)?.has(placeOf(repo, server, worktree)) ?? false;
   }
 
-  /** `repo` is that of the worker in which the server ran. */
-  put(repo: string | undefined, { id, hash }: Pick<ServerSpec, "id" | "hash">, reported: Offer): void {
-    const place = `${repo ?? ""}:${id}`;
-    if (this.current.get(place) !== hash) return;
-    const before = this.byHash.get(hash);
-    const { lacksPromptList, ...offer } = reported;
-    if (lacksPromptList) offer.prompts = (before?.exceptions[place] ?? before?.offer)?.prompts ?? [];
-    const isSource = !before || before.source === place || this.current.get(before.source) !== hash;
-    const usual = isSource ? offer : before.offer;
-    const exceptions = Object.entries({ ...before?.exceptions, [place]: offer }).filter(
-      ([other, theirs]) => this.current.get(other) === hash && !isDeepStrictEqual(theirs, usual),
-    );
-    const after = {
-      offer: usual,
-      source: isSource ? place : before.source,
-      exceptions: Object.fromEntries(exceptions),
-    };
-    if (isDeepStrictEqual(after, before)) return;
-    this.byHash.set(hash, after);
-    this.save(hash, after);
-    this.savePlaces();
+  hasOwnOffers({ agent = "" }: Viewer): boolean {
+    return Boolean(this.byAgent.get(agent)?.size);
+  }
+
+  /** Until a server has run in a repository, its offer in another stands in, if the viewer may see that one. */
+  listed(repo: string | undefined, server: ServerSpec, viewer: Viewer, maySee: (repo: string) => boolean) {
+    const entry = placeOf(repo, server);
+    const isHome = repo === viewer.repo;
+    const place = isHome ? placeOf(repo, server, viewer.worktree) : entry;
+    const own = [...(this.byAgent.get(viewer.agent ?? "") ?? [])];
+    const [, ownOffer] = own.findLast(([other]) => (isHome ? other === place : entryOf(other) === entry)) ?? [];
+    // A repository's version of a shared server borrows that server's tools until it has run, or its calls would go there.
+    const earlierHash = this.lastKnownHashes[entry] ?? this.lastKnownHashes[`:${server.name}`];
+    const offers = this.byHash.get(server.hash) ?? this.byHash.get(earlierHash ?? "");
+    const exact = ownOffer ?? offers?.get(place) ?? offers?.get(entry);
+    if (exact) return exact;
+    for (const [other, offer] of offers ?? []) {
+      const source = repoOf(other);
+      if (source === undefined || maySee(source)) return offer;
+    }
+    return undefined;
+  }
+
+  /** `slot` is the worker in which the server ran. */
+  put(slot: WorkerSlot, { id, hash, checkout, owner, isUsed, offer: reported }: OfferReport): void {
+    const place = placeOf(slot.repo, { id, isGlobal: slot.repo === undefined }, worktreeOf({ slot, checkout }));
+    const entry = entryOf(place);
+    if (this.current.get(entry) !== hash) return;
+    const offers = this.byHash.get(hash) ?? new Map<string, Offer>();
+    const { lacksPromptList, ...fresh } = reported;
+    if (lacksPromptList) fresh.prompts = (offers.get(place) ?? offers.get(entry))?.prompts ?? [];
+    const offer = [...new Set(offers.values())].find((other) => isDeepStrictEqual(other, fresh)) ?? fresh;
+    const isOwn = isUsed && offer !== offers.get(place);
+    const hasOwnChanged = owner && this.setOwn(owner.key, place, isOwn ? offer : undefined);
+    if (isUsed || offers.get(place) === offer) return void (hasOwnChanged && this.emit("changed"));
+    offers.set(place, offer);
+    const worktrees = [...offers.keys()].filter((other) => other !== entryOf(other));
+    for (const oldest of worktrees.slice(0, -MAX_WORKTREES_PER_DEFINITION)) offers.delete(oldest);
+    for (const other of offers.keys()) if (this.current.get(entryOf(other)) !== hash) offers.delete(other);
+    this.byHash.set(hash, offers);
+    this.files.write(hash, offers);
+    this.afterChange();
     this.emit("changed");
   }
 
-  async pruneUnused(): Promise<void> {
-    for (const name of await readdir(this.folder)) {
-      const [file, key] = [join(this.folder, name), name.replace(/\.json$/, "")];
-      if (key === PLACES || this.byHash.has(key)) continue;
-      if (Date.now() - (await stat(file)).mtimeMs > KEEP_UNUSED_MS) await rm(file);
-    }
+  pruneUnused(): Promise<void> {
+    return this.files.prune((hash) => this.byHash.has(hash));
   }
 
-  /**
-   * The definition whose tools are listed until this one has run. A repository's version of a shared server borrows
-   * that server's, or its calls would go there.
-   */
-  private standInFor(place: string, { name }: ServerSpec): string {
-    return this.lastKnownHashes[place] ?? this.lastKnownHashes[`:${name}`] ?? "";
+  /** Returns whether that changes anything. */
+  private setOwn(agent: string, place: string, offer: Offer | undefined): boolean {
+    const own = this.byAgent.get(agent) ?? new Map<string, Offer>();
+    if (isDeepStrictEqual(own.get(place), offer)) return false;
+    own.delete(place);
+    if (offer) this.byAgent.set(agent, own.set(place, offer));
+    return true;
   }
 
-  private savePlaces(): void {
+  private afterChange(): void {
+    this.hasVariants = [...this.byHash.values()].some((offers) => new Set(offers?.values()).size > 1);
     const hashes: Record<string, string> = {};
-    for (const [place, hash] of this.current) {
-      const stored = this.byHash.get(hash) ? hash : this.lastKnownHashes[place];
-      if (stored) hashes[place] = stored;
+    for (const [entry, hash] of this.current) {
+      const stored = this.byHash.get(hash) ? hash : this.lastKnownHashes[entry];
+      if (stored) hashes[entry] = stored;
     }
-    if (!isDeepStrictEqual(hashes, this.lastKnownHashes)) this.save(PLACES, { hashes });
+    if (!isDeepStrictEqual(hashes, this.lastKnownHashes)) this.files.writeHashes(hashes);
     this.lastKnownHashes = hashes;
-  }
-
-  /** A damaged file counts as none, and is discovered again. */
-  private read(hash: string): StoredOffers | undefined {
-    const stored = this.file<StoredOffers>(hash).read();
-    const isValid = (offer?: Offer) =>
-      Array.isArray(offer?.tools) && Array.isArray(offer.prompts) && offer.capabilities;
-    return stored?.exceptions && [stored.offer, ...Object.values(stored.exceptions)].every(isValid)
-      ? stored
-      : undefined;
-  }
-
-  private save(name: string, content: object): void {
-    try {
-      this.file(name).write(content);
-    } catch (error) {
-      this.log.warn(`Cannot save to the catalog in ${this.folder}: ${messageOf(error)}`);
-    }
-  }
-
-  private file<T extends object>(name: string): StateFile<T> {
-    return new StateFile(join(this.folder, `${name}.json`), 1, { fsync: false });
   }
 }
 
-/** A server's place in the config: the repository whose worker runs it, if any, and its id there. */
-function placeOf(repo: string | undefined, { id, isGlobal }: ServerSpec): string {
-  return `${isGlobal ? "" : (repo ?? "")}:${id}`;
+/** The repository whose worker runs the server, if any, its id there, and a checkout other than the configured one. */
+function placeOf(
+  repo: string | undefined,
+  { id, isGlobal }: Pick<ServerSpec, "id" | "isGlobal">,
+  worktree?: string,
+): string {
+  return isGlobal ? `:${id}` : `${repo ?? ""}:${id}${worktree ? `\n${worktree}` : ""}`;
+}
+
+function entryOf(place: string): string {
+  return place.split("\n", 1)[0] ?? "";
+}
+
+/** In the worker for shared servers, the id of a repository's own server is `repo/name`. */
+function repoOf(place: string): string | undefined {
+  const [, ofWorker, ofId] = /^(?:([^:]+):|:([^/\n]+)\/)/.exec(place) ?? [];
+  return ofWorker ?? ofId;
 }

@@ -1,11 +1,14 @@
+import { LRUCache } from "lru-cache";
 import type { ServerSettings } from "../../config/servers.js";
+import { instanceKey } from "../../protocol/instance-key.js";
 import { fieldsOf } from "../../protocol/messages.js";
-import { InternalMethod, type Offer } from "../../protocol/worker-link.js";
+import { InternalMethod, type Offer, type OfferReport } from "../../protocol/worker-link.js";
 import { digest } from "../../util/crypto.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { type ServerTarget, sendInBackground } from "../fleet/target.js";
+import { keyOfTarget, type ServerTarget, sendInBackground } from "../fleet/target.js";
 import type { OfferStore } from "./offer-store.js";
+import type { Viewer } from "./viewer.js";
 
 /** For a server that neither gives a `ttlMs` nor announces changes. */
 const DEFAULT_TTL_MS = 300_000;
@@ -19,110 +22,110 @@ const AFTER_FAILURE_MS = 30_000;
 const MAX_CHANGES_IN_A_ROW = 5;
 const AFTER_MANY_CHANGES_MS = 30_000;
 
-interface LatestRead {
-  at: number;
-  digest: string;
+const MAX_INSTANCES = 4096;
+
+/** What is known of one instance's lists. The times are by `performance.now`. */
+interface Freshness {
+  freshUntil: number;
+  readAt: number;
+  digest?: string;
+  /** Counts only what our own refreshes found, since a server may announce as many changes as it likes. */
+  changesInARow: number;
+  /** Its latest refresh took longer than a client waits. */
+  isSlow: boolean;
+  refresh?: Promise<unknown>;
 }
 
-interface PlacedServer {
+export interface PlacedServer {
   repo?: string;
   server: ServerSettings;
 }
 
 /** Lists a server again when a client needs its list and the `ttlMs` that came with it has passed. Nothing polls. */
 export class StaleOffers {
-  /** By repository and server. */
-  private readonly freshUntil = new Map<string, number>();
-  private readonly latestReads = new Map<string, LatestRead>();
-  /** Counts only what our own refreshes found, since a server may announce as many changes as it likes. */
-  private readonly changesInARow = new Map<string, number>();
-  /** The servers whose latest refresh took longer than a client waits. */
-  private readonly slow = new Set<string>();
-  private readonly refreshes = new Map<string, Promise<unknown>>();
+  /** By instance key. */
+  private readonly instances = new LRUCache<string, Freshness>({ max: MAX_INSTANCES });
 
   constructor(
     private readonly fleet: Fleet,
     private readonly offers: OfferStore,
   ) {
-    fleet.on("workerEvent", ({ repo }, event) => event.type === "offer" && this.markFresh(repo, event.id, event.offer));
+    fleet.on("workerEvent", ({ repo }, event) => event.type === "offer" && this.markFresh(repo, event));
   }
 
   /** For a call to an unknown name, which would otherwise fail. */
-  async refresh(servers: PlacedServer[]): Promise<void> {
-    await Promise.all(servers.map((placed) => this.refreshOne(placed)));
+  async refresh(servers: PlacedServer[], viewer: Viewer): Promise<void> {
+    await Promise.all(this.targetsOf(servers, viewer).map((target) => this.refreshOne(target)));
   }
 
   /** With a `ttlMs` of 0 every list finds its server stale, so it waits only where that is quick. */
-  async refreshForList(servers: PlacedServer[]): Promise<void> {
-    const waits = servers.map((placed) => {
-      const key = keyOfPlaced(placed);
-      const ageMs = performance.now() - (this.latestReads.get(key)?.at ?? Number.NEGATIVE_INFINITY);
-      const keepsChanging = (this.changesInARow.get(key) ?? 0) >= MAX_CHANGES_IN_A_ROW;
-      if (keepsChanging && ageMs < AFTER_MANY_CHANGES_MS) return undefined;
-      const refresh = this.refreshOne(placed);
-      return ageMs < JUST_LISTED_MS || this.slow.has(key) ? undefined : refresh;
+  async refreshForList(servers: PlacedServer[], viewer: Viewer): Promise<void> {
+    const waits = this.targetsOf(servers, viewer).map((target) => {
+      const { readAt, changesInARow, isSlow } = this.freshnessOf(keyOfTarget(target));
+      const ageMs = performance.now() - readAt;
+      if (changesInARow >= MAX_CHANGES_IN_A_ROW && ageMs < AFTER_MANY_CHANGES_MS) return undefined;
+      const refresh = this.refreshOne(target);
+      return ageMs < JUST_LISTED_MS || isSlow ? undefined : refresh;
     });
     await Promise.all(waits);
   }
 
-  private refreshOne(placed: PlacedServer): Promise<unknown> | undefined {
-    const key = keyOfPlaced(placed);
-    const running = this.refreshes.get(key);
-    if (running) return running;
-    const isFresh = performance.now() < (this.freshUntil.get(key) ?? 0);
-    const target = isFresh || this.fleet.isDraining ? undefined : this.targetOf(placed.repo, placed.server);
-    if (!target) return undefined;
-    this.freshUntil.set(key, performance.now() + AFTER_FAILURE_MS);
-    const refresh = settlesWithin(REFRESH_WAIT_MS, this.relist(target, key)).then((isInTime) => {
-      this.refreshes.delete(key);
-      if (isInTime) this.slow.delete(key);
-      else this.slow.add(key);
+  private refreshOne(target: ServerTarget): Promise<unknown> | undefined {
+    const freshness = this.freshnessOf(keyOfTarget(target));
+    if (freshness.refresh || performance.now() < freshness.freshUntil) return freshness.refresh;
+    freshness.freshUntil = performance.now() + AFTER_FAILURE_MS;
+    freshness.refresh = settlesWithin(REFRESH_WAIT_MS, this.relist(target, freshness)).then((isInTime) => {
+      freshness.refresh = undefined;
+      freshness.isSlow = !isInTime;
     });
-    this.refreshes.set(key, refresh);
-    return refresh;
+    return freshness.refresh;
   }
 
   /** A sleeping process is left asleep, since it lists again when it starts. Reaching a remote server costs little. */
-  private targetOf(repo: string | undefined, server: ServerSettings): ServerTarget | undefined {
-    const isShared = server.isGlobal;
-    const slot = isShared || repo === undefined ? this.fleet.shared : this.fleet.repos.get(repo);
-    if (!slot || server.launch.type === "invalid") return undefined;
-    const instance = slot.supervisor.current?.servers.find(({ id, state }) => id === server.id && state === "ready");
-    if (instance) return { slot, server, checkout: instance.cwd ?? undefined, owner: instance.owner };
-    const isWorthReaching =
-      isShared && server.launch.type !== "stdio" && this.offers.known(server)?.ttlMs !== undefined;
-    return isWorthReaching ? { slot, server } : undefined;
+  private targetsOf(servers: PlacedServer[], viewer: Viewer): ServerTarget[] {
+    if (this.fleet.isDraining) return [];
+    return servers.flatMap(({ repo, server }) => {
+      const slot = server.isGlobal || repo === undefined ? this.fleet.shared : this.fleet.repos.get(repo);
+      if (!slot || server.launch.type === "invalid") return [];
+      const running = (slot.supervisor.current?.servers ?? []).filter(
+        ({ id, state, owner }) => id === server.id && state === "ready" && (!owner || owner.key === viewer.agent),
+      );
+      if (running.length > 0)
+        return running.map(({ cwd, owner }) => ({ slot, server, checkout: cwd ?? undefined, owner }));
+      const isWorthReaching =
+        server.isGlobal && server.launch.type !== "stdio" && this.offers.known(server)?.ttlMs !== undefined;
+      return isWorthReaching ? { slot, server } : [];
+    });
   }
 
-  private async relist(target: ServerTarget, key: string): Promise<void> {
-    const { slot, server } = target;
-    const era = this.offers.known(server)?.era;
-    const digestBefore = this.latestReads.get(key)?.digest;
+  private async relist(target: ServerTarget, freshness: Freshness): Promise<void> {
+    const era = this.offers.known(target.server)?.era;
+    const digestBefore = freshness.digest;
     const { result } = await sendInBackground(target, { method: InternalMethod.refreshOffer, params: {}, era });
     if (!result?.offer) return;
-    const offer = result.offer as Offer;
-    const hasChanged = digestBefore !== undefined && digestOf(offer) !== digestBefore;
-    this.changesInARow.set(key, hasChanged ? (this.changesInARow.get(key) ?? 0) + 1 : 0);
+    const report = result as OfferReport;
+    const hasChanged = digestBefore !== undefined && digestOf(report.offer) !== digestBefore;
+    freshness.changesInARow = hasChanged ? freshness.changesInARow + 1 : 0;
     // The worker announces the offer too, but that could arrive after our caller has looked.
-    this.offers.put(slot.repo, server, offer);
+    this.offers.put(target.slot, report);
   }
 
-  private markFresh(repo: string | undefined, id: string, offer: Offer): void {
+  private markFresh(repo: string | undefined, { id, checkout, owner, offer }: OfferReport): void {
     const fallback = fieldsOf(offer.capabilities.tools).listChanged ? Number.POSITIVE_INFINITY : DEFAULT_TTL_MS;
-    const key = keyOf(repo, id);
-    this.freshUntil.set(key, performance.now() + (offer.ttlMs ?? fallback));
-    this.latestReads.set(key, { at: performance.now(), digest: digestOf(offer) });
+    const freshness = this.freshnessOf(instanceKey({ repo, server: id, checkout, owner }));
+    freshness.readAt = performance.now();
+    freshness.freshUntil = freshness.readAt + (offer.ttlMs ?? fallback);
+    freshness.digest = digestOf(offer);
+  }
+
+  private freshnessOf(key: string): Freshness {
+    const neverRead = { freshUntil: 0, readAt: Number.NEGATIVE_INFINITY, changesInARow: 0, isSlow: false };
+    const freshness = this.instances.get(key) ?? neverRead;
+    this.instances.set(key, freshness);
+    return freshness;
   }
 }
 
 function digestOf({ tools, prompts }: Offer): string {
   return digest(JSON.stringify([tools, prompts]));
-}
-
-function keyOfPlaced({ repo, server }: PlacedServer): string {
-  return keyOf(server.isGlobal ? undefined : repo, server.id);
-}
-
-function keyOf(repo: string | undefined, id: string): string {
-  return `${repo ?? ""}:${id}`;
 }

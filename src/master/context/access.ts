@@ -24,8 +24,11 @@ export type Subject =
   /** A hosted server's resources, prompts and instructions. `namePrefix` starts each of its listed names. */
   | { kind: "server"; namePrefix: string; toolNames(): string[] }
   | { kind: "prompt"; names: string[] }
-  /** `repo` is the repository whose rules apply, and is undefined for a top-level shared server's tool. */
-  | { kind: "tool"; names: string[]; isReadOnly: boolean; repo: RepoSettings | undefined };
+  /**
+   * `repo` is the repository whose rules apply, and is undefined for a top-level shared server's tool.
+   * `strayPatterns` match the tool only by its name without the prefix.
+   */
+  | { kind: "tool"; names: string[]; strayPatterns: string[]; isReadOnly: boolean; repo: RepoSettings | undefined };
 
 /** Without a reason, the request must not even learn that the subject exists. */
 export interface Denial {
@@ -86,10 +89,15 @@ export class AccessPolicy {
     return this.settings.current.repos.filter(({ name }) => this.allowsRepo(access, name));
   }
 
-  private deniedByConfig({ names, isReadOnly, repo }: Extract<Subject, { kind: "tool" }>): Denial | undefined {
-    if (!passesFilter(this.settings.current.tools, names))
+  private deniedByConfig({
+    names,
+    strayPatterns,
+    isReadOnly,
+    repo,
+  }: Extract<Subject, { kind: "tool" }>): Denial | undefined {
+    if (!passesFilter(this.settings.current.tools, names, strayPatterns))
       return { reason: 'the "tools" filter in the config excludes it' };
-    if (repo && !passesFilter(repo.tools, names))
+    if (repo && !passesFilter(repo.tools, names, strayPatterns))
       return { reason: `the "tools" filter of repository "${repo.name}" excludes it` };
     if (repo?.readOnly && !isReadOnly) return { reason: `repository "${repo.name}" is readOnly, and the tool is not` };
     return undefined;
@@ -116,7 +124,7 @@ function deniedByProfile(
     case "prompt":
       return matchesAny(tools.deny, subject.names) ? HIDDEN : undefined;
     case "tool":
-      if (!passesFilter(tools, subject.names)) return HIDDEN;
+      if (!passesFilter(tools, subject.names, subject.strayPatterns)) return HIDDEN;
       return readOnly && !subject.isReadOnly
         ? { reason: `profile "${name}" is readOnly, and the tool is not` }
         : undefined;

@@ -1,5 +1,5 @@
 import type { Era, Fields } from "../../protocol/messages.js";
-import { type Access, withinProfile } from "./access.js";
+import { type Access, accessKey, withinProfile } from "./access.js";
 
 /** Who sent a request, and from where. The HTTP layer builds it once, and every layer below takes it as it is. */
 export interface RequestContext {
@@ -26,6 +26,12 @@ export interface Agent {
 /** Callers that show no identity count as one agent for each client name. Their checkouts keep them further apart. */
 export function agentKeyOf({ agent, access }: RequestContext): string {
   return agent.id ?? withinProfile(access.profile, `client:${agent.clientName}`);
+}
+
+/** Tells requests apart as far as their URL, their identity, or else their client's name and their header allow. */
+export function windowKeyOf({ access, agent, directory }: RequestContext): string {
+  const paths = directory.source === "header" ? directory.paths : [];
+  return JSON.stringify([accessKey(access), agent.id ?? [agent.clientName, paths]]);
 }
 
 const SHOWN_AGENT_ID_LENGTH = 6;

@@ -1,8 +1,10 @@
 import type { ToolFilter } from "../../config/schema.js";
 
-/** `names` are all the names of one tool. A rule that matches any of them applies. */
-export function passesFilter({ allow, deny }: ToolFilter, names: string[]): boolean {
-  return matchesAny(allow, names) && !matchesAny(deny, names);
+/** `names` are all the names of one tool. A rule that matches any of them applies, as does one of `alsoDeniedBy`. */
+export function passesFilter({ allow, deny }: ToolFilter, names: string[], alsoDeniedBy: string[] = []): boolean {
+  return (
+    matchesAny(allow, names) && !matchesAny(deny, names) && !alsoDeniedBy.some((pattern) => deny.includes(pattern))
+  );
 }
 
 /** In a pattern, `*` stands for any text. */

@@ -45,6 +45,11 @@ export function serverTarget(fleet: Fleet, server: ServerSpec, inCheckout: Targe
   return merge(inCheckout, { server });
 }
 
+/** The target's checkout, unless that is its repository's configured one. */
+export function worktreeOf({ slot, checkout }: Target): string | undefined {
+  return checkout === slot.plan.checkout?.root ? undefined : checkout;
+}
+
 export function keyOfTarget({ slot, server, checkout, owner }: Target): string {
   return instanceKey({ repo: slot.repo, server: server?.id, checkout, owner });
 }

@@ -9,12 +9,14 @@ import type { AgentDirectory, RequestContext } from "../context/request-context.
 import type { AgentPresence } from "../fleet/agent-presence.js";
 import type { Dispatcher } from "../routing/dispatcher.js";
 import type { Subscriptions } from "../routing/subscriptions.js";
+import type { Viewers } from "../routing/viewers.js";
 import type { ErrorReplies } from "./error-replies.js";
 import type { ListChanges } from "./list-changes.js";
 import type { Responder } from "./responder.js";
 
 export interface McpServices {
   catalog: Catalog;
+  viewers: Viewers;
   dispatcher: Dispatcher;
   subscriptions: Subscriptions;
   listChanges: ListChanges;

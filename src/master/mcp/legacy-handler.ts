@@ -43,8 +43,9 @@ export class LegacyHandler {
     this.sessions = new SessionTable(signingKey, services.subscriptions);
   }
 
-  initialize({ id, params = {} }: RpcRequest, { responder, context }: Inbound): void {
-    const { catalog, listChanges } = this.services;
+  async initialize({ id, params = {} }: RpcRequest, { responder, context }: Inbound): Promise<void> {
+    const { catalog, listChanges, viewers } = this.services;
+    const instructions = await catalog.instructions(await viewers.locate(context));
     const protocolVersion =
       LEGACY_VERSIONS.find((version) => version === params.protocolVersion) ?? NEWEST_LEGACY_VERSION;
     const created = this.sessions.create(
@@ -53,12 +54,12 @@ export class LegacyHandler {
       context.agent.clientName,
       context.capabilities,
     );
-    created.session.listsAtStart = listChanges.digests(context.access);
+    created.session.listsAtStart = listChanges.digests(viewers.known(context));
     const result = {
       protocolVersion,
       capabilities: CAPABILITIES,
       serverInfo: SERVER_INFO,
-      instructions: catalog.instructions(context.access),
+      instructions,
     };
     responder.setHeader("mcp-session-id", created.id);
     responder.finish(responseBody(id, { result }));
@@ -117,22 +118,21 @@ export class LegacyHandler {
   }
 
   private openStream(session: Session, { responder, context }: Inbound): void {
-    const { access } = context;
-    const { listChanges, presence } = this.services;
+    const { listChanges, presence, viewers } = this.services;
     responder.prelude = () => `retry: ${RETRY_MS}\n\n`;
     responder.logLevel = () => (session.streams.at(-1) === responder ? session.logLevel : undefined);
     responder.closeConnectionAfterwards();
     responder.openStream();
     const onListChange = (kind: ListKind) =>
       session.streams.at(-1) === responder && responder.notify(listChanged(kind));
-    const stopWatching = listChanges.watch({ access, onListChange });
+    const stopWatching = listChanges.watch({ context, onListChange });
     const streamClosed = presence.streamOpened(agentKeyOf(context));
     session.addStream(responder, () => {
       stopWatching();
       streamClosed();
     });
     // A client that comes back may have missed anything.
-    const now = listChanges.digests(access);
+    const now = listChanges.digests(viewers.known(context));
     for (const kind of LIST_KINDS) if (session.listsAtStart?.[kind] !== now[kind]) onListChange(kind);
     session.listsAtStart = undefined;
   }

@@ -19,8 +19,7 @@ import { Cancellation } from "../../util/cancellation.js";
 import { merge } from "../../util/merge.js";
 import { settlesWithin } from "../../util/waiting.js";
 import { LIST_WAIT_MS } from "../catalog/discovery.js";
-import type { Access } from "../context/access.js";
-import { agentKeyOf, RootsRequired } from "../context/request-context.js";
+import { agentKeyOf, type RequestContext, RootsRequired } from "../context/request-context.js";
 import { CancelledByClient } from "../routing/call-tracker.js";
 import {
   CAPABILITIES,
@@ -97,7 +96,7 @@ export class ModernHandler {
       const notify = (notification: Notification) => responder.notify(notification);
       reply =
         method === "server/discover"
-          ? this.discover(context.access)
+          ? await this.discover(context)
           : await this.services.dispatcher.dispatch({
               method,
               params: withoutRootsRound(params),
@@ -122,8 +121,9 @@ export class ModernHandler {
     for (const complete of this.listens) complete();
   }
 
-  private discover(access: Access): Reply {
-    const instructions = this.services.catalog.instructions(access);
+  private async discover(context: RequestContext): Promise<Reply> {
+    const { catalog, viewers } = this.services;
+    const instructions = await catalog.instructions(await viewers.locate(context));
     return { result: { supportedVersions: SUPPORTED_VERSIONS, capabilities: CAPABILITIES, instructions } };
   }
 
@@ -152,7 +152,7 @@ export class ModernHandler {
     };
     const kinds = LIST_KINDS.filter((kind) => filter[`${kind}ListChanged`] === true);
     const stopWatching = listChanges.watch({
-      access: context.access,
+      context,
       onListChange: (kind) => kinds.includes(kind) && subscriber.notify(listChanged(kind)),
     });
     const refused = new Set<unknown>();

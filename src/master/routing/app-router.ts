@@ -1,12 +1,15 @@
 import { appResourceOf, isAppOnly, showsApps } from "../../protocol/apps.js";
+import { nothingWasRun } from "../../protocol/errors.js";
 import type { Fields } from "../../protocol/messages.js";
 import type { Catalog } from "../catalog/catalog.js";
 import type { Entry, Item } from "../catalog/items.js";
 import { ignoreUnlessRootsRequired, type RequestContext } from "../context/request-context.js";
 import type { ServerTarget } from "../fleet/target.js";
 import type { CheckoutRouter } from "./checkout-router.js";
-import type { Origin, Origins } from "./origins.js";
+import { describeOrigins, type Origin, type Origins } from "./origins.js";
+import { resourceNotFound } from "./resource-uris.js";
 import type { ServerRouter } from "./server-router.js";
+import type { Viewers } from "./viewers.js";
 
 /** An app's call to a tool of its own server. */
 export interface AppCall {
@@ -22,19 +25,27 @@ export class AppRouter {
     private readonly catalog: Catalog,
     private readonly checkouts: CheckoutRouter,
     private readonly servers: ServerRouter,
+    private readonly viewers: Viewers,
   ) {}
 
   /** An app knows its server's tools only by their own names. A listed name always means the listed tool. */
   findAppCall(name: unknown, context: RequestContext): AppCall | undefined {
-    const { entries } = this.catalog.listing("tools", context.access);
+    const { entries } = this.catalog.listing("tools", this.viewers.known(context));
     const listed = typeof name === "string" ? entries.get(name) : undefined;
     if (listed && !isAppOnly(listed.first.definition)) return undefined;
     const candidates = listed ? [listed] : [...entries.values()].filter(({ first }) => first.definition.name === name);
-    for (const { repo, serverId, checkout } of this.origins.appsOf(context)) {
-      const entry = candidates.find((candidate) => providerIn(candidate, repo)?.server?.id === serverId);
-      if (entry)
-        return { entry, routeArguments: entry.routeArgument && checkout ? { [entry.routeArgument]: checkout } : {} };
-    }
+    const entryOf = ({ repo, serverId }: Origin) =>
+      candidates.find((candidate) => providerIn(candidate, repo)?.server?.id === serverId);
+    const origins = this.origins.useApps(context, (origin) => entryOf(origin) !== undefined);
+    if (origins.length > 1)
+      throw nothingWasRun(
+        "repo_required",
+        `Apps of ${describeOrigins(origins)} are open, and this call does not say which it is from. Open the app again, alone.`,
+      );
+    const entry = origins[0] && entryOf(origins[0]);
+    const checkout = origins[0]?.checkout;
+    if (entry)
+      return { entry, routeArguments: entry.routeArgument && checkout ? { [entry.routeArgument]: checkout } : {} };
     // The app may have been opened before a restart. Its call is then routed like any other.
     if (listed || !showsApps(context.capabilities)) return undefined;
     const appTools = [...entries.values()].filter(({ first }) => appResourceOf(first.definition));
@@ -44,31 +55,41 @@ export class AppRouter {
     return only && !another ? { entry: only } : undefined;
   }
 
-  /** The server that gave the agent this link, or whose tool names it as its page. Either may be in no list. */
-  async ownerOf(uri: string, context: RequestContext): Promise<ServerTarget | undefined> {
-    const origin = this.origins.ofLink(context, uri);
-    return origin ? this.targetOf(origin, context) : this.ownerOfPage(uri, context);
+  /** The servers that gave the agent this link, or whose tool names it as its page. Either may be in no list. */
+  async ownersOf(uri: string, context: RequestContext): Promise<ServerTarget[]> {
+    const origins = this.origins.useLink(context, uri);
+    if (origins.length === 0) return this.ownersOfPage(uri, context);
+    const targets = await Promise.all(origins.map((origin) => this.targetOf(origin, context)));
+    if (targets.every((target) => target !== undefined)) return targets;
+    throw resourceNotFound(uri, `It came from ${describeOrigins(origins)}, which is no longer served.`);
   }
 
   /** The servers whose apps the agent has open. An app may read any resource of its server. */
   async openApps(context: RequestContext): Promise<ServerTarget[]> {
-    const targets = this.origins.appsOf(context).map((origin) => this.targetOf(origin, context).catch(() => undefined));
+    const origins = this.origins.useApps(context, () => true);
+    const targets = origins.map((origin) => this.targetOf(origin, context).catch(() => undefined));
     return (await Promise.all(targets)).filter((target) => target !== undefined);
   }
 
-  /** Clients read a page before they call its tool, so any repository that offers the tool can supply it. */
-  private async ownerOfPage(uri: string, context: RequestContext): Promise<ServerTarget | undefined> {
-    const { entries } = this.catalog.listing("tools", context.access);
+  /** Clients read a page before they call its tool. It is part of the server, so any checkout that runs that can supply it. */
+  private async ownersOfPage(uri: string, context: RequestContext): Promise<ServerTarget[]> {
+    const entries = [...this.catalog.listing("tools", this.viewers.known(context)).entries.values()];
     const hasPage = ({ definition }: Item) => appResourceOf(definition) === uri;
-    const shared = [...entries.values()].find(({ sharedProvider }) => sharedProvider && hasPage(sharedProvider));
-    if (shared?.first.server) return this.servers.instanceFor(shared.first.server, undefined, context);
-    const providers = new Map([...entries.values()].flatMap((entry) => entry.providers.entriesWhere(hasPage)));
-    const [firstRepo] = providers.keys();
-    if (firstRepo === undefined) return undefined;
-    const own = await this.checkouts.byContext(context, providers).catch(ignoreUnlessRootsRequired);
-    const inCheckout = providers.has(own?.slot.repo ?? "") ? own : await this.checkouts.configuredCheckoutOf(firstRepo);
-    const server = providers.get(inCheckout?.slot.repo ?? "")?.server;
-    return server && this.servers.instanceFor(server, inCheckout, context);
+    const inRepos = entries.flatMap((entry) => (entry.sharedProvider ? [] : entry.providers.entriesWhere(hasPage)));
+    const repos = new Set(inRepos.map(([repo]) => repo));
+    const own =
+      repos.size > 0 ? await this.checkouts.byContext(context, repos).catch(ignoreUnlessRootsRequired) : undefined;
+    const isOwnOffering = repos.has(own?.slot.repo ?? "");
+    const owners = new Map<string, ServerTarget>();
+    for (const { sharedProvider: item } of entries)
+      if (item?.server && hasPage(item))
+        owners.set(item.server.hash, await this.servers.instanceFor(item.server, undefined, context));
+    for (const [repo, { server }] of inRepos) {
+      if (!server || owners.has(server.hash) || (isOwnOffering && repo !== own?.slot.repo)) continue;
+      const inCheckout = isOwnOffering ? own : await this.checkouts.configuredCheckoutOf(repo);
+      owners.set(server.hash, await this.servers.instanceFor(server, inCheckout, context));
+    }
+    return [...owners.values()];
   }
 
   private async targetOf(origin: Origin, context: RequestContext): Promise<ServerTarget | undefined> {

@@ -13,10 +13,12 @@ import type { NamedCalls } from "./named-calls.js";
 import type { OpenQuestions } from "./open-questions.js";
 import type { Resources } from "./resources.js";
 import { replyWithoutSecrets } from "./secret-guard.js";
+import type { Viewers } from "./viewers.js";
 
 export interface DispatcherParts {
   fleet: Fleet;
   catalog: Catalog;
+  viewers: Viewers;
   namedCalls: NamedCalls;
   resources: Resources;
   questions: OpenQuestions;
@@ -61,11 +63,11 @@ export class Dispatcher {
   }
 
   private async list(kind: Kind, { params, context }: Call): Promise<Reply> {
-    const { catalog } = this.parts;
+    const { catalog, viewers } = this.parts;
     // The list has one page, since many clients never ask for a second.
     if (params.cursor) throw invalidParams("That cursor is not from this list, which has only one page.");
-    await catalog.bringUpToDate(context.access);
-    return { result: { [kind]: catalog.listing(kind, context.access).definitions } };
+    const viewer = await viewers.prepareList(context);
+    return { result: { [kind]: catalog.listing(kind, viewer).definitions } };
   }
 
   private async track(call: Call, run: (call: Call) => Promise<CallResult>): Promise<Reply> {

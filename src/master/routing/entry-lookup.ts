@@ -3,13 +3,16 @@ import type { Fields } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
 import { nearestWord } from "../../util/spelling.js";
 import type { Catalog } from "../catalog/catalog.js";
-import type { Entry, Kind } from "../catalog/items.js";
+import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
+import type { PlacedServer } from "../catalog/stale-offers.js";
+import type { Viewer } from "../catalog/viewer.js";
 import { ignoreUnlessRootsRequired } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { assertServerEnabled, serverTarget } from "../fleet/target.js";
+import { assertServerEnabled, serverTarget, type Target } from "../fleet/target.js";
 import type { Call } from "./call.js";
 import type { CheckoutRouter } from "./checkout-router.js";
+import type { Viewers } from "./viewers.js";
 
 const MAX_SPELLING_CANDIDATES = 10_000;
 /** A listed name that is cut keeps at least this much of its start. */
@@ -21,14 +24,17 @@ export class EntryLookup {
     private readonly fleet: Fleet,
     private readonly catalog: Catalog,
     private readonly router: CheckoutRouter,
+    private readonly viewers: Viewers,
   ) {}
 
   async find(kind: Kind, name: unknown, args: Fields, call: Call): Promise<Entry> {
     if (typeof name !== "string") throw invalidParams('"name" must be text.');
-    const listing = () => this.catalog.listing(kind, call.context.access);
+    const { context, channel } = call;
+    let viewer = this.viewers.known(context);
+    const listing = () => this.catalog.listing(kind, viewer);
     const isUnknown = () => !listing().entries.has(name) && !listing().denied.has(name);
-    if (isUnknown()) await this.catalog.refreshStaleOffers(call.context.access);
-    if (isUnknown()) await call.channel.cancellation.race(this.discoverLikelyProvider(kind, name, args, call));
+    if (isUnknown()) await this.catalog.refreshStaleOffers(viewer);
+    if (isUnknown()) viewer = await channel.cancellation.race(this.lookInCheckout(kind, name, args, call));
     const { entries, denied } = listing();
     const entry = entries.get(name);
     if (entry) return entry;
@@ -39,32 +45,59 @@ export class EntryLookup {
     throw invalidParams(`Unknown ${noun}: ${JSON.stringify(name.slice(0, 100))}.${hint}`, `unknown_${noun}`);
   }
 
-  /** The name may belong to a server that has never run. If that server cannot start, the caller is told why. */
-  private async discoverLikelyProvider(kind: Kind, name: string, args: Fields, call: Call): Promise<void> {
-    const { catalog, router } = this;
-    const { context, channel } = call;
-    const undiscovered = catalog.servers(context.access).filter(({ server }) => !catalog.offers.known(server));
-    const withPrefix = undiscovered.filter(
-      ({ server }) => server.prefix && name.startsWith(listedName(server.prefix, "").slice(0, UNCUT_PREFIX_LENGTH)),
-    );
-    const candidates = withPrefix.length > 0 ? withPrefix : undiscovered.filter(({ server }) => !server.prefix);
+  /** What the checkout that a call goes to has under this name, which another checkout's list may not show. */
+  async itemIn(kind: Kind, entry: Entry, inCheckout: Target, call: Call): Promise<Item | undefined> {
+    const repo = inCheckout.slot.repo ?? "";
+    const { name, providers, first } = entry;
+    const viewer = this.viewers.at(inCheckout, call.context);
+    if (first.builtin) return providers.get(repo);
+    const item = () => this.catalog.listing(kind, viewer).entries.get(name)?.providers.get(repo);
+    return item() ?? this.discoverProvider(kind, name, inCheckout, call).then(item);
+  }
+
+  /** Resolves with the viewer whose list is the last word on the name. */
+  private async lookInCheckout(kind: Kind, name: string, args: Fields, call: Call): Promise<Viewer> {
+    const { catalog, router, viewers } = this;
+    const { context } = call;
+    const candidates = likelyProviders(name, catalog.servers(context.access));
     const [first] = candidates;
-    if (!first) return;
-    const serverByRepo = new Map(candidates.toReversed().map(({ repo = "", server }) => [repo, server]));
-    const inCheckout =
-      first.repo === undefined || first.server.isGlobal
-        ? undefined
-        : await router
-            .route(context, { name: "repo", value: args.gateway_repo ?? args.repo }, serverByRepo)
-            .catch((error) => ignoreUnlessRootsRequired(error) ?? router.configuredCheckoutOf(first.repo));
-    const server = inCheckout ? serverByRepo.get(inCheckout.slot.repo ?? "") : first.server;
+    if (!first) return viewers.known(context);
+    const repos = new Set(candidates.map(({ repo = "" }) => repo));
+    const argument = { name: "repo", value: args.gateway_repo ?? args.repo };
+    const routed = candidates.every(({ server }) => server.isGlobal)
+      ? undefined
+      : await router.route(context, argument, repos).catch(ignoreUnlessRootsRequired);
+    // A name is looked for in some checkout, so that its call is refused for want of a checkout and not as unknown.
+    const hasOffer = catalog.offerOf(first.repo, first.server, context.access) && catalog.offers.known(first.server);
+    const inCheckout = routed ?? (hasOffer ? undefined : await router.configuredCheckoutOf(first.repo));
+    await this.discoverProvider(kind, name, inCheckout, call);
+    return inCheckout ? viewers.at(inCheckout, context) : viewers.known(context);
+  }
+
+  /** The name may belong to a server that has never run there. If that server cannot start, the caller is told why. */
+  private async discoverProvider(kind: Kind, name: string, inCheckout: Target | undefined, call: Call): Promise<void> {
+    const { catalog, viewers } = this;
+    const { context, channel } = call;
+    const viewer = inCheckout ? viewers.at(inCheckout, context) : viewers.known(context);
+    const isHere = ({ repo, server }: PlacedServer) => server.isGlobal || repo === inCheckout?.slot.repo;
+    const { server } =
+      likelyProviders(name, catalog.servers(viewer).filter(isHere)).find(
+        ({ repo, server }) => !catalog.offers.hasRunIn(repo, viewer.worktree, server),
+      ) ?? {};
     if (!server) return;
     assertServerEnabled(server);
     try {
       await catalog.discovery.discover(serverTarget(this.fleet, server, inCheckout), channel.cancellation);
     } catch (error) {
-      const hasAppeared = catalog.listing(kind, context.access).entries.has(name);
+      const hasAppeared = catalog.listing(kind, viewer).entries.has(name);
       if (!hasAppeared || !(error instanceof Failure)) throw error;
     }
   }
+}
+
+function likelyProviders(name: string, servers: PlacedServer[]): PlacedServer[] {
+  const withPrefix = servers.filter(
+    ({ server }) => server.prefix && name.startsWith(listedName(server.prefix, "").slice(0, UNCUT_PREFIX_LENGTH)),
+  );
+  return withPrefix.length > 0 ? withPrefix : servers.filter(({ server }) => !server.prefix);
 }

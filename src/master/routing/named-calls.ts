@@ -11,6 +11,7 @@ import type { Target } from "../fleet/target.js";
 import { AppRouter } from "./app-router.js";
 import { checkArguments } from "./builtin-arguments.js";
 import { type Call, type CallResult, NO_COMPLETIONS, resultOf } from "./call.js";
+import { isGiven } from "./checkout-router.js";
 import { EntryLookup } from "./entry-lookup.js";
 import { type FanOutParts, fanOut } from "./fan-out/fan-out.js";
 import { MASTER_TOOLS, type MasterToolParts } from "./master-tools.js";
@@ -36,8 +37,8 @@ export class NamedCalls {
   private readonly apps: AppRouter;
 
   constructor(private readonly parts: NamedCallParts) {
-    this.lookup = new EntryLookup(parts.fleet, parts.catalog, parts.router);
-    this.apps = new AppRouter(parts.forwarder.origins, parts.catalog, parts.router, parts.servers);
+    this.lookup = new EntryLookup(parts.fleet, parts.catalog, parts.router, parts.viewers);
+    this.apps = new AppRouter(parts.forwarder.origins, parts.catalog, parts.router, parts.servers, parts.viewers);
   }
 
   async call(kind: Kind, call: Call): Promise<CallResult> {
@@ -121,8 +122,9 @@ export class NamedCalls {
     return resultOf({ name }, call.channel.cancellation.race(search));
   }
 
-  private async findProvider(kind: Kind, entry: Entry, given: Fields, { context }: Call): Promise<Provider> {
-    const { router, servers } = this.parts;
+  private async findProvider(kind: Kind, entry: Entry, given: Fields, call: Call): Promise<Provider> {
+    const { router, servers, viewers } = this.parts;
+    const { context } = call;
     const { sharedProvider, providerWithoutRepo, providers, routeArgument } = entry;
     if (sharedProvider?.server)
       return {
@@ -134,7 +136,8 @@ export class NamedCalls {
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
     const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
-      const item = providers.get(repo);
+      if (inCheckout.isInferred && !isGiven(value)) viewers.follow(context, inCheckout);
+      const item = await this.lookup.itemIn(kind, entry, inCheckout, call);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
       return {
         item,

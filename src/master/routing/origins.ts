@@ -1,7 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import { digest } from "../../util/crypto.js";
-import { accessKey } from "../context/access.js";
-import type { RequestContext } from "../context/request-context.js";
+import { type RequestContext, windowKeyOf } from "../context/request-context.js";
 import type { Target } from "../fleet/target.js";
 
 /** Where a call ran. It is routed again on each use, since a reload may have removed the server or the checkout. */
@@ -10,6 +10,12 @@ export interface Origin {
   repo?: string;
   checkout?: string;
   serverId: string;
+}
+
+/** The calls that gave one link or opened one server's app, since the agent last made use of that. */
+interface Mentions {
+  origins: Origin[];
+  isUsed: boolean;
 }
 
 const MAX_LINKS = 20_000;
@@ -21,41 +27,55 @@ const MAX_APPS_PER_AGENT = 16;
  * name no repository, and belong where the call ran that gave the link or opened the app.
  */
 export class Origins {
-  private readonly links = new LRUCache<string, Origin>({ max: MAX_LINKS });
-  private readonly apps = new LRUCache<string, Origin[]>({ max: MAX_AGENTS });
+  private readonly links = new LRUCache<string, Mentions>({ max: MAX_LINKS });
+  /** By window, and then by server. */
+  private readonly apps = new LRUCache<string, Map<string, Mentions>>({ max: MAX_AGENTS });
 
   addLinks(context: RequestContext, target: Target, uris: string[]): void {
-    for (const uri of uris) this.links.set(linkKey(context, uri), originOf(target));
+    for (const key of uris.map((uri) => linkKey(context, uri)))
+      this.links.set(key, mention(this.links.get(key), target));
   }
 
   addApp(context: RequestContext, target: Target, pageUri: string): void {
     this.addLinks(context, target, [pageUri]);
-    const origin = originOf(target);
-    const others = this.appsOf(context).filter(({ serverId }) => serverId !== origin.serverId);
-    this.apps.set(agentKey(context), [origin, ...others].slice(0, MAX_APPS_PER_AGENT));
+    const { serverId } = originOf(target);
+    const apps = this.apps.get(windowKeyOf(context));
+    const others = [...(apps ?? [])].filter(([id]) => id !== serverId).slice(0, MAX_APPS_PER_AGENT - 1);
+    this.apps.set(windowKeyOf(context), new Map([[serverId, mention(apps?.get(serverId), target)], ...others]));
   }
 
-  /** The latest call that gave the agent this link. */
-  ofLink(context: RequestContext, uri: string): Origin | undefined {
-    return this.links.get(linkKey(context, uri));
+  /** Where a link that is being read came from. With several, nobody can tell which is meant. */
+  useLink(context: RequestContext, uri: string): Origin[] {
+    const mentions = this.links.get(linkKey(context, uri));
+    return mentions ? use(mentions) : [];
   }
 
-  /** The latest call to each server that opened an app, newest first. */
-  appsOf(context: RequestContext): Origin[] {
-    return this.apps.get(agentKey(context)) ?? [];
+  /** Likewise for an app that is calling, among those whose origin passes the test. */
+  useApps(context: RequestContext, canBeCalling: (origin: Origin) => boolean): Origin[] {
+    const apps = [...(this.apps.get(windowKeyOf(context))?.values() ?? [])];
+    return apps.filter(({ origins }) => origins.some(canBeCalling)).flatMap(use);
   }
+}
+
+function mention(earlier: Mentions | undefined, target: Target): Mentions {
+  const origin = originOf(target);
+  const others = earlier && !earlier.isUsed ? earlier.origins.filter((other) => !isDeepStrictEqual(other, origin)) : [];
+  return { origins: [...others.slice(-1), origin], isUsed: false };
+}
+
+function use(mentions: Mentions): Origin[] {
+  mentions.isUsed = true;
+  return mentions.origins;
 }
 
 function originOf({ slot, checkout, server }: Target): Origin {
-  return { repo: slot.repo, checkout, serverId: server?.id ?? "" };
+  return { repo: slot.repo, checkout: server?.isGlobal ? undefined : checkout, serverId: server?.id ?? "" };
 }
 
-/** Requests that show no identity are told apart as far as their client's name and their header allow. */
-function agentKey({ access, agent, directory }: RequestContext): string {
-  const paths = directory.source === "header" ? directory.paths : [];
-  return JSON.stringify([accessKey(access), agent.id ?? [agent.clientName, paths]]);
+export function describeOrigins(origins: Origin[]): string {
+  return origins.map(({ serverId, checkout }) => `"${serverId}"${checkout ? ` in ${checkout}` : ""}`).join(" and ");
 }
 
 function linkKey(context: RequestContext, uri: string): string {
-  return digest(agentKey(context) + uri, 32);
+  return digest(windowKeyOf(context) + uri, 32);
 }

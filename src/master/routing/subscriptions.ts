@@ -11,7 +11,8 @@ import type { Fleet } from "../fleet/fleet.js";
 import { keyOfTarget, type ServerTarget, sendInBackground } from "../fleet/target.js";
 import type { WorkerLease } from "../fleet/worker-lease.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
-import { type Resources, resourceNotFound } from "./resources.js";
+import { splitUri } from "./resource-uris.js";
+import type { Resources } from "./resources.js";
 
 export interface Subscriber {
   notify(notification: Notification): void;
@@ -57,20 +58,19 @@ export class Subscriptions {
   async add(subscriber: Subscriber, uri: unknown, context: RequestContext): Promise<void> {
     if (typeof uri !== "string") throw invalidParams('"uri" must be text.');
     if (uri.length > MAX_URI_LENGTH) throw invalidParams(`"uri" is over the limit of ${MAX_URI_LENGTH} characters.`);
-    const owners = await this.resources.ownersOf(uri, context);
-    if (owners.length === 0) throw resourceNotFound(uri);
+    const owner = await this.resources.ownerOf(uri, context);
     const uris = this.urisBySubscriber.get(subscriber) ?? new Set();
     if (uris.size >= MAX_URIS_PER_SUBSCRIBER && !uris.has(uri))
       throw invalidParams(`One client can subscribe to at most ${MAX_URIS_PER_SUBSCRIBER} resources.`, "overloaded");
     this.urisBySubscriber.set(subscriber, uris.add(uri));
-    const outcomes = await Promise.allSettled(
-      owners.map((target) => this.addTo(target, subscriber, uri, context.access)),
-    );
-    const errors = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? outcome.reason : []));
-    const isRefused = errors[0] instanceof RpcFailure || errors[0] instanceof ServerError;
-    if (errors.length < owners.length || !isRefused) return;
-    await this.remove(subscriber, uri);
-    throw errors[0];
+    try {
+      await this.addTo(owner, subscriber, uri, context.access);
+    } catch (error) {
+      const isRefused = error instanceof RpcFailure || error instanceof ServerError;
+      if (!isRefused) return;
+      await this.remove(subscriber, uri);
+      throw error;
+    }
   }
 
   /** Without a URI, it ends all of that subscriber's subscriptions. */
@@ -97,7 +97,7 @@ export class Subscriptions {
       lastSync: Promise.resolve(),
       pendingSyncs: 0,
       updates: new NotificationCoalescer(
-        () => source.subscribersByUri.keys(),
+        () => ownUrisOf(source),
         (notification) => this.deliver(source, notification),
       ),
     };
@@ -111,13 +111,18 @@ export class Subscriptions {
 
   private deliver(source: Source, notification: Notification): void {
     const uri = asText(notification.params?.uri);
-    const matching = [...source.subscribersByUri].filter(([subscribedUri]) => isUnderUri(uri, subscribedUri));
     const isAllowed = new Map<string, boolean>();
-    for (const [subscriber, access] of new Map(matching.flatMap(([, subscribers]) => [...subscribers]))) {
+    const matching = [...source.subscribersByUri].flatMap(([given, subscribers]) => {
+      const { prefix, uri: subscribedUri } = splitUri(given);
+      if (!isUnderUri(uri, subscribedUri)) return [];
+      return [...subscribers].map(([subscriber, access]) => [subscriber, { access, prefix }] as const);
+    });
+    for (const [subscriber, { access, prefix }] of new Map(matching)) {
       const audience = accessKey(access);
       if (!isAllowed.has(audience))
         isAllowed.set(audience, this.catalog.reaches(access, source.target.slot.repo, source.target.server.id));
-      if (isAllowed.get(audience)) subscriber.notify(notification);
+      if (isAllowed.get(audience))
+        subscriber.notify({ ...notification, params: { ...notification.params, uri: prefix + uri } });
     }
   }
 
@@ -141,7 +146,7 @@ export class Subscriptions {
   }
 
   private async sendUris(source: Source): Promise<void> {
-    const uris = [...source.subscribersByUri.keys()];
+    const uris = ownUrisOf(source);
     const target = this.currentTarget(source.target);
     source.lease?.release();
     source.lease = uris.length > 0 ? target?.slot.lease("subscription") : undefined;
@@ -162,4 +167,9 @@ export class Subscriptions {
     const server = slot?.plan.settings.servers.find(({ id }) => id === target.server.id);
     return slot && server && { ...target, slot, server };
   }
+}
+
+/** The subscribed URIs, as their server knows them. */
+function ownUrisOf({ subscribersByUri }: Source): string[] {
+  return [...new Set([...subscribersByUri.keys()].map((given) => splitUri(given).uri))];
 }

@@ -1,4 +1,5 @@
 // find_tools, use_tool and use_read_only_tool. They see only the caller's own listing, so every filter applies.
+
 import { MAX_ANSWER_BYTES } from "../../builtins/limits.js";
 import { SEARCH_TOOLS, type SearchToolArguments } from "../../builtins/tool-search.js";
 import { RpcFailure, rejectedCall } from "../../protocol/errors.js";
@@ -8,9 +9,11 @@ import type { Catalog } from "../catalog/catalog.js";
 import { type Entry, type Item, isReadOnly } from "../catalog/items.js";
 import type { Call, CallResult } from "./call.js";
 import type { EntryLookup } from "./entry-lookup.js";
+import type { Viewers } from "./viewers.js";
 
 export interface ToolSearchParts {
   catalog: Catalog;
+  viewers: Viewers;
   lookup: EntryLookup;
   callEntry(entry: Entry, args: Fields, call: Call): Promise<CallResult>;
 }
@@ -21,10 +24,9 @@ const MAX_SUMMARY_LENGTH = 150;
 export async function findTools(
   { query, limit = DEFAULT_LIMIT }: SearchToolArguments<"find_tools">,
   { context }: Call,
-  { catalog }: ToolSearchParts,
+  { catalog, viewers }: ToolSearchParts,
 ): Promise<CallResult> {
-  await catalog.discovery.waitForNewServers();
-  const listing = catalog.listing("tools", context.access);
+  const listing = catalog.listing("tools", await viewers.prepareList(context));
   const found = (await listing.searchIndex()).search(query, limit);
   const text =
     found.length > 0

@@ -1,0 +1,64 @@
+import { BUILTIN_TOOLS } from "../../builtins/tools.js";
+import type { ServerSettings } from "../../config/servers.js";
+import type { Settings } from "../../config/settings.js";
+import { asText } from "../../protocol/messages.js";
+import type { Offer } from "../../protocol/worker-link.js";
+import { nearestWord } from "../../util/spelling.js";
+import { matchesAny } from "../context/tool-filter.js";
+import { listedName } from "./names.js";
+
+export interface FilterCheck {
+  /** Patterns that match no listed name. As a limit must fail closed, one that denies applies to tools' own names. */
+  strayPatterns: Set<string>;
+  warnings: string[];
+}
+
+/** Finds the patterns of `tools` filters that match nothing, most often for want of the server's prefix. */
+export function checkFilters(settings: Settings, servers: { server: ServerSettings; offer?: Offer }[]): FilterCheck {
+  const ownByListed = new Map(Object.keys(BUILTIN_TOOLS).map((name) => [name, name]));
+  const ownNamesByServer = new Map<string, Set<string>>();
+  const seen = new Map<Offer | undefined, string>();
+  for (const { server, offer } of servers) {
+    if (!offer || seen.get(offer) === server.name) continue;
+    seen.set(offer, server.name);
+    const names = [...offer.tools, ...offer.prompts].map(({ name }) => asText(name));
+    for (const name of names) ownByListed.set(listedName(server.prefix, name), name);
+    ownNamesByServer.set(server.name, new Set([...(ownNamesByServer.get(server.name) ?? []), ...names]));
+  }
+  const listed = [...ownByListed.keys()];
+  const isEveryServerKnown = servers.every(({ offer }) => offer);
+  const strayPatterns = new Set<string>();
+  const warnings = new Set<string>();
+  const filters = [
+    ["tools", settings.tools] as const,
+    ...settings.repos.map(({ name, tools }) => [`repositories.${name}.tools`, tools] as const),
+    ...[...settings.profiles.values()].map(({ name, tools }) => [`profiles.${name}.tools`, tools] as const),
+  ];
+  for (const [key, filter] of filters) {
+    for (const [list, pattern] of patternsOf(filter)) {
+      if (matchesAny([pattern], listed)) continue;
+      strayPatterns.add(pattern);
+      const meant = listed.find((name) => matchesAny([pattern], [ownByListed.get(name) ?? ""]));
+      const near = isEveryServerKnown && !pattern.includes("*") ? nearestWord(pattern, listed) : undefined;
+      const prefix = meant?.slice(0, meant.indexOf("__") + 2);
+      const fix = meant ? `Write "${prefix}${pattern}", with the server's prefix` : near && `Did you mean "${near}"?`;
+      if (fix) warnings.add(`${key}.${list}: "${pattern}" matches no tool's name. ${fix}`);
+    }
+  }
+  for (const { server } of servers) {
+    for (const [list, pattern] of patternsOf(server.tools)) {
+      const names = [...(ownNamesByServer.get(server.name) ?? [])];
+      const near = !matchesAny([pattern], names) && !pattern.includes("*") && nearestWord(pattern, names);
+      if (near)
+        warnings.add(
+          `Server "${server.name}": tools.${list}: "${pattern}" matches none of its tools. Did you mean "${near}"?`,
+        );
+    }
+  }
+  return { strayPatterns, warnings: [...warnings] };
+}
+
+function patternsOf({ allow, deny }: Settings["tools"]): (readonly [list: string, pattern: string])[] {
+  const lists = Object.entries({ allow, deny });
+  return lists.flatMap(([list, patterns]) => patterns.filter((one) => one !== "*").map((one) => [list, one] as const));
+}

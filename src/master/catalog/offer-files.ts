@@ -1,0 +1,78 @@
+import { readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import type { Logger } from "../../logging/log.js";
+import { fieldsOf } from "../../protocol/messages.js";
+import type { Offer } from "../../protocol/worker-link.js";
+import { StateFile } from "../../state/state-files.js";
+import { messageOf } from "../../util/failure.js";
+
+/** What one server definition has offered, by place, the oldest first. Equal offers are one object. */
+export type OffersByPlace = Map<string, Offer>;
+
+type Format1 = { offer: Offer; source: string; exceptions: Record<string, Offer> };
+type Format2 = { variants: { offer: Offer; places: string[] }[] };
+
+const KEEP_UNUSED_MS = 30 * 24 * 3600 * 1000;
+const HASHES = "places";
+
+/** The catalog on disk: a file for each server definition, and one that says which definition each entry last had. */
+export class OfferFiles {
+  private readonly folder: string;
+
+  constructor(
+    stateDir: string,
+    private readonly log: Logger,
+  ) {
+    this.folder = join(stateDir, "catalog");
+  }
+
+  /** A damaged file counts as none, and is discovered again. */
+  read(hash: string): OffersByPlace | undefined {
+    const variants = this.file<Format2>(hash, 2).read()?.variants ?? migrate(this.file<Format1>(hash, 1).read());
+    const isValid = ({ offer, places }: Partial<Format2["variants"][number]>) =>
+      Array.isArray(places) && Array.isArray(offer?.tools) && Array.isArray(offer.prompts) && offer.capabilities;
+    if (!Array.isArray(variants) || variants.length === 0 || !variants.map(fieldsOf).every(isValid)) return undefined;
+    return new Map(variants.flatMap(({ offer, places }) => places.map((place) => [String(place), offer])));
+  }
+
+  write(hash: string, offers: OffersByPlace): void {
+    const placesOf = (offer: Offer) => [...offers].flatMap(([place, theirs]) => (theirs === offer ? place : []));
+    this.save(hash, 2, {
+      variants: [...new Set(offers.values())].map((offer) => ({ offer, places: placesOf(offer) })),
+    });
+  }
+
+  readHashes(): Record<string, string> {
+    const stored = Object.entries(fieldsOf(this.file<{ hashes: unknown }>(HASHES, 1).read()?.hashes));
+    return Object.fromEntries(stored.filter((entry): entry is [string, string] => /^[0-9a-f]+$/.test(`${entry[1]}`)));
+  }
+
+  writeHashes(hashes: Record<string, string>): void {
+    this.save(HASHES, 1, { hashes });
+  }
+
+  async prune(isUsed: (hash: string) => boolean): Promise<void> {
+    for (const name of await readdir(this.folder)) {
+      const [file, key] = [join(this.folder, name), name.replace(/\.json$/, "")];
+      if (key === HASHES || isUsed(key)) continue;
+      if (Date.now() - (await stat(file)).mtimeMs > KEEP_UNUSED_MS) await rm(file);
+    }
+  }
+
+  private save(name: string, format: number, content: object): void {
+    try {
+      this.file(name, format).write(content);
+    } catch (error) {
+      this.log.warn(`Cannot save to the catalog in ${this.folder}: ${messageOf(error)}`);
+    }
+  }
+
+  private file<T extends object>(name: string, format: number): StateFile<T> {
+    return new StateFile(join(this.folder, `${name}.json`), format, { fsync: false });
+  }
+}
+
+function migrate(stored: Format1 | undefined): Format2["variants"] | undefined {
+  const byPlace = stored && { [stored.source]: stored.offer, ...stored.exceptions };
+  return byPlace && Object.entries(byPlace).map(([place, offer]) => ({ offer, places: [place] }));
+}

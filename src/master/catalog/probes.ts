@@ -1,0 +1,63 @@
+import { LRUCache } from "lru-cache";
+import { InternalMethod, type OfferReport } from "../../protocol/worker-link.js";
+import { Cancellation } from "../../util/cancellation.js";
+import { Limiter } from "../../util/limiter.js";
+import { settlesWithin } from "../../util/waiting.js";
+import type { Fleet } from "../fleet/fleet.js";
+import { keyOfTarget, type ServerTarget, sendInBackground, worktreeOf } from "../fleet/target.js";
+import { LIST_WAIT_MS } from "./discovery.js";
+import type { OfferStore } from "./offer-store.js";
+
+interface Probe {
+  done: Promise<void>;
+  /** Only the first lists wait, so that one slow server does not slow every client down. */
+  waitUntil: number;
+}
+
+const PROBES_AT_ONCE = 2;
+const MAX_REMEMBERED = 4096;
+const RETRY_AFTER_MS = 60_000;
+
+/** Starts a server where it has never run, just long enough to learn what it offers there. */
+export class Probes {
+  private readonly recent = new LRUCache<string, Probe>({ max: MAX_REMEMBERED, ttl: RETRY_AFTER_MS });
+  private readonly limiter = new Limiter(PROBES_AT_ONCE);
+
+  constructor(
+    private readonly fleet: Fleet,
+    private readonly offers: OfferStore,
+  ) {
+    fleet.on("changed", () => this.recent.clear());
+  }
+
+  /** Waits until `deadline`, by `performance.now`, at most. Clients hear of what comes later as a change. */
+  async run(targets: ServerTarget[], deadline: number): Promise<void> {
+    const waits = targets.map((target) => {
+      const key = keyOfTarget(target);
+      const probe = this.recent.get(key) ?? { done: this.runInTurn(target), waitUntil: deadline };
+      this.recent.set(key, probe, { noUpdateTTL: true });
+      const waitMs = Math.min(probe.waitUntil, deadline) - performance.now();
+      return waitMs > 0 && settlesWithin(waitMs, probe.done);
+    });
+    await Promise.all(waits);
+  }
+
+  private async runInTurn(target: ServerTarget): Promise<void> {
+    await this.limiter.enter(new Cancellation());
+    const probing = this.probe(target).catch(() => {});
+    // A server that hangs must not hold up the others.
+    await settlesWithin(LIST_WAIT_MS, probing);
+    this.limiter.leave();
+    await probing;
+  }
+
+  private async probe(target: ServerTarget): Promise<void> {
+    const { slot, server } = target;
+    const worktree = worktreeOf(target);
+    if (this.fleet.isDraining || this.offers.hasRunIn(slot.repo, worktree, server)) return;
+    const request = { method: InternalMethod.refreshOffer, params: {}, era: this.offers.known(server)?.era };
+    const { result } = await sendInBackground(target, request);
+    // The worker announces the offer too, but that could arrive after our caller has looked.
+    if (result?.offer) this.offers.put(slot, result as OfferReport);
+  }
+}
