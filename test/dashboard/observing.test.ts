@@ -31,6 +31,7 @@ beforeAll(async () => {
   box.write(box.secretsFile, `PASSWORD=${SECRET}\n`, 0o600);
   // As with npx, the process that the gateway starts is small, and its child is the server.
   const launched = {
+    scope: "checkout",
     command: "sh",
     args: ["-c", '"$0" "$1"; exit', process.execPath, PROBE_SERVER],
     env: { PASSWORD: "${PASSWORD}" },

@@ -44,7 +44,7 @@ describe("the HTTP edge", () => {
     gateway = await box.serve({
       listen: { allowedHosts: ["gateway.test:1"], allowedOrigins: ["https://app.test"] },
       repositories: { api: box.repo("api") },
-      mcpServers: { probe: probe({ tools: JSON.stringify([region]) }) },
+      mcpServers: { probe: probe({ tools: JSON.stringify([region]) }, { scope: "checkout" }) },
     });
     await post(callOf("probe__echo", { text: "" }));
   });

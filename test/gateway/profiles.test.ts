@@ -202,7 +202,7 @@ describe("a restricted token", () => {
     const client = await restricted.connect(era, {
       answers: { roots: () => ({ roots: [{ uri: pathToFileURL(hidden).href }] }) },
     });
-    expect(await client.text("git_status")).toMatch(/^api: /);
+    expect(await client.error("git_status")).not.toMatch(OUTSIDE);
     expect(client.sdk.getInstructions()).not.toMatch(OUTSIDE);
     const [outside, unknown] = await Promise.all(
       ["classified-repo", "nothing"].map((repo) => restricted.fetch(`/mcp/${repo}`, modernRequest("tools/list"))),
@@ -256,7 +256,7 @@ test("an edit applies to open streams, and a removed profile's token is gone for
   const mcpServers = { p: probe({}, { scope: "shared" }), own: probe({ scheme: "own" }, { scope: "session" }) };
   const config = (profiles) => ({ mcpServers, profiles });
   const main = await box.serve(config({ agent: {} }));
-  const operator = await main.connect("modern");
+  const operator = await main.connect("modern", { agent: "operator" });
   await operator.text("p__echo", { text: "awake" });
   const instanceOf = async (caller) => JSON.parse(await caller.text("own__whoami")).pid;
   const operatorsInstance = await instanceOf(operator);

@@ -78,20 +78,23 @@ describe.each(ERAS)("a %s client on /mcp with two repositories", (era) => {
   });
 });
 
-test("a link to another server's resource is read from that server, in the checkout that gave the link", async () => {
+test("a link is read and watched only where it came from, even if another server lists its URI", async () => {
   const client = await gateway.connect("legacy", { cwd: box.path("api") });
-  for (const uri of ["probe://cwd", "nobody://1"]) await client.text("board__report", { repo: "web", uri });
-  expect((await read(client, "probe://cwd")).text).toBe(`probe in ${box.path("web")}`);
-  await expect(read(client, "nobody://1")).rejects.toThrow("Not the board's");
+  const uri = "probe://cwd";
+  await client.text("board__report", { uri });
+  await expect(read(client, uri)).rejects.toThrow("Not the board's");
+  await client.listen([uri]).catch(() => {});
+  expect(await client.text("p__touch", { uri })).toBe("false");
 });
 
-test("a subscription to a link to another server's resource reaches that server", async () => {
-  const client = await gateway.connect("legacy", { cwd: box.path("api") });
-  const uri = "probe://item/linked";
-  await client.text("board__report", { repo: "web", uri });
-  await client.listen([uri]);
-  expect(await client.text("p__touch", { repo: "web", uri })).toBe("true");
-  await until(() => client.notifications.some(({ params }) => params?.uri === uri));
+test("a link or an app from two checkouts at once is refused, until one call gives it again", async () => {
+  const client = await gateway.connect("legacy", { extensions });
+  for (const repo of ["web", "api"])
+    for (const tool of ["report", "show"]) await client.text(`board__${tool}`, { repo });
+  await expect(read(client, "report://latest")).rejects.toThrow(/web or "board" in .*api, so it was not read/);
+  expect(await client.error("move")).toContain("does not say which it is from");
+  for (const tool of ["report", "show"]) await client.text(`board__${tool}`, { repo: "web" });
+  expect([(await read(client, "report://latest")).text, await client.text("move")]).toEqual(["web", "web"]);
 });
 
 /** Staging has lost what it linked to, and production has something else under the same URI. */

@@ -148,7 +148,9 @@ test("a relative cwd starts at the checkout, or at the config for a shared serve
 test("a worktree that is removed takes its server along, and one made at the same path gets a new one", async () => {
   const box = sandbox();
   const [api, repo] = [box.repo("api"), box.path("tree")];
-  const client = await (await box.serve({ repositories: { api }, mcpServers: { probe: probe() } })).connect("modern");
+  const client = await (
+    await box.serve({ repositories: { api }, mcpServers: { probe: probe({}, { scope: "checkout" }) } })
+  ).connect("modern");
   const pids = [];
   for (let round = 0; round < 2; round++) {
     box.git(api, "worktree", "add", "--detach", repo);

@@ -51,9 +51,10 @@ test("a server that keeps no session for older clients is spoken to in 2026, whe
   expect((await gateway.status()).warnings).toEqual([]);
 });
 
-test("an older client's call survives a server that has forgotten its sessions", async () => {
+test("an older client is told that a server of both eras has forgotten its session", async () => {
   const client = await gateway.connect("legacy");
   await client.text("both__era");
   both.sessions.clear();
+  expect(await client.error("both__era")).toContain("lost its state");
   expect(await client.text("both__era")).toBe("legacy");
 });

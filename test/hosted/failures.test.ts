@@ -23,7 +23,7 @@ describe("starting", () => {
       waits: wrapper("waits", `${run}\ntrue`),
       piped: wrapper("piped", `tee '${box.path("input.log")}' | ${run}`),
       sloppy: probe({ "sloppy-ping": box.path("pings") }),
-      exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }),
+      exitsOnProbe: probe({ "on-probe": "exit", starts: box.path("starts") }, { scope: "checkout" }),
       silentOnProbe: probe({ "on-probe": "silence" }),
       hasBrokenPrompts: probe({ "broken-prompts": true }),
       asksToLogIn: { ...wrapper("login", "echo Open the link to log in >&2; exec sleep 600"), timeouts: { start: 2 } },
@@ -149,7 +149,7 @@ describe("stdio", () => {
 
 test("a server that stops reading its input is cut off by the write watchdog", async () => {
   const box = sandbox();
-  const gateway = await serve(box, { probe: probe() }, { timeouts: { stalledWrite: 1 } });
+  const gateway = await serve(box, { probe: probe({}, { scope: "checkout" }) }, { timeouts: { stalledWrite: 1 } });
   const client = await gateway.connect("modern");
   await client.text("probe__stop_reading");
   expect(await client.error("probe__echo", { text: "x".repeat(4 * MEBIBYTE) })).toContain(

@@ -8,14 +8,14 @@ test("editing a busy server lets its call finish, keeps its tools listed, and le
   const slow = gate(box);
   const config = (edited) => ({ repositories: { api: box.path("api") }, mcpServers: { edited, other: probe() } });
   box.repo("api");
-  const gateway = await box.serve(config(probe({}, { env: { EDITION: "1" } })));
+  const gateway = await box.serve(config(probe({}, { scope: "checkout", env: { EDITION: "1" } })));
   const client = await gateway.connect("legacy");
   const whoami = async (name) => JSON.parse(await client.text(`${name}__whoami`));
   const [edited, other, worker] = [await whoami("edited"), await whoami("other"), (await gateway.repo("api")).pid];
   const call = client.text("edited__wait", { gate: slow.file });
   await slow.reached();
 
-  box.writeConfig(config(probe({ "start-after": box.path("go") }, { env: { EDITION: "2" } })));
+  box.writeConfig(config(probe({ "start-after": box.path("go") }, { scope: "checkout", env: { EDITION: "2" } })));
   await expect.poll(() => gateway.server("api", "edited")).toMatchObject({ state: "starting" });
   expect(await client.toolNames()).toContain("edited__wait");
   box.write("go", "");
@@ -28,7 +28,7 @@ test("editing a busy server lets its call finish, keeps its tools listed, and le
 
 test("a subscription comes back with its repository", async () => {
   const box = sandbox();
-  const config = { repositories: { api: box.repo("api") }, mcpServers: { probe: probe() } };
+  const config = { repositories: { api: box.repo("api") }, mcpServers: { probe: probe({}, { scope: "checkout" }) } };
   const gateway = await box.serve(config);
   const client = await gateway.connect("legacy");
   await client.text("probe__whoami");

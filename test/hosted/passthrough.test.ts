@@ -23,9 +23,9 @@ const connect = (era, options = {}) => gateway.connect(era, { repo: "api", ...op
 
 beforeAll(async () => {
   const mcpServers = {
-    legacy: probe({ era: "legacy", scheme: "legacy" }),
-    modern: probe({ era: "modern", scheme: "modern" }),
-    serial: probe({ scheme: "serial" }, { concurrency: 1 }),
+    legacy: probe({ era: "legacy", scheme: "legacy" }, { scope: "checkout" }),
+    modern: probe({ era: "modern", scheme: "modern" }, { scope: "checkout" }),
+    serial: probe({ scheme: "serial" }, { scope: "checkout", concurrency: 1 }),
     shared: probe({ era: "modern", scheme: "shared" }, { scope: "shared" }),
   };
   gateway = await box.serve({ repositories: { api: box.repo("api"), web: box.repo("web") }, mcpServers });

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { freePort } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
-import { headers, sharedHost, startRemote } from "./support.js";
+import { headers, refusalOf, STATE_LOST, sharedHost, startRemote } from "./support.js";
 
 const host = sharedHost();
 
@@ -15,11 +15,12 @@ test.each([
   const port = await freePort();
   const remote = await startRemote(box, before, port);
   const { gateway } = await host({ far: { url: `http://127.0.0.1:${port}/mcp`, headers } });
-  const client = await gateway.connect("modern");
+  const client = await gateway.connect("modern", { agent: `${before} to ${after}` });
   expect(await client.text("far__echo", { text: "before" })).toBe("before");
   remote.child.kill();
   await remote.exited;
   await startRemote(box, after, port);
+  if (before !== "modern") expect(await refusalOf(client.call("far__echo"))).toMatchObject(STATE_LOST);
   expect(await client.text("far__echo", { text: "after" })).toBe("after");
 });
 
@@ -29,7 +30,7 @@ test.each(["legacy", "sse", "modern"])(
     const box = sandbox();
     const port = await freePort();
     await startRemote(box, kind, port);
-    const { gateway, newLog } = await host({ far: { url: `http://127.0.0.1:${port}/mcp`, headers } });
+    const { gateway, newLog } = await host({ far: { url: `http://127.0.0.1:${port}/mcp`, headers, scope: "shared" } });
     const client = await gateway.connect("legacy");
     const toggleExpiry = () => fetch(`http://127.0.0.1:${port}/toggle-expiry`);
     const errorInStatus = async () => (await gateway.status()).sharedServers[0].error;

@@ -159,6 +159,7 @@ test('with "roots": false, the filesystem server keeps the folder that it was gi
     },
   });
   const client = await gateway.connect("legacy", {
+    repo: "api",
     answers: { roots: () => ({ roots: [{ uri: "file:///client" }] }) },
   });
   expect(await client.text("files__list_allowed_directories")).toContain(notes);

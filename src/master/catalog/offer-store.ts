@@ -51,6 +51,13 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
     return this.byHash.get(hash)?.values().next().value;
   }
 
+  /** Whether agents can share one connection to it. */
+  isStateless({ hash }: ServerSpec): boolean {
+    const offers = this.byHash.get(hash);
+    for (const offer of offers?.values() ?? []) if (!offer.isStateless) return false;
+    return offers !== undefined;
+  }
+
   hasRunIn(repo: string | undefined, worktree: string | undefined, server: ServerSpec): boolean {
     return this.byHash.get(server.hash)?.has(placeOf(repo, server, worktree)) ?? false;
   }

@@ -34,7 +34,8 @@ export function hostedStatus(
   const languageServers = supervisor.current?.isEnding ? [] : (supervisor.current?.languageServers ?? []);
   const instances = kind === "servers" ? servers : languageServers;
   return (plan.settings[kind] ?? []).flatMap((server) => {
-    const running = instances.filter(({ id }) => id === server.id);
+    const all = instances.filter(({ id }) => id === server.id);
+    const running = [...all.filter(({ owner }) => owner), ...all.filter((row) => !row.owner && !isSpentProbe(row))];
     const rows = running.length > 0 ? running.map(instanceRow) : [notRunning(server, plan.checkout?.root)];
     const loginProblem = loginProblemOf(server);
     const { expectedProblem } = server.variables;
@@ -43,6 +44,10 @@ export function hostedStatus(
       .map((row) => (loginProblem && row.state !== "backoff" ? waitingForLogin(row, loginProblem) : row))
       .map((row) => ({ ...row, name: server.id, ...redacted(row, redactor) }));
   });
+}
+
+function isSpentProbe({ isProbe, state, error }: ServerStatus): boolean {
+  return Boolean(isProbe) && state === "idle" && error === null;
 }
 
 function instanceRow({ id: _id, isProbe: _isProbe, owner, ...row }: ServerStatus): HostedStatus {

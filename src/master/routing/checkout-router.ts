@@ -4,7 +4,7 @@ import { GatewayError } from "../../protocol/errors.js";
 import { expandHome } from "../../state/locations.js";
 import { messageOf } from "../../util/failure.js";
 import type { RepoSet } from "../catalog/providers.js";
-import { type Access, type AccessPolicy, accessKey, pinnedTo } from "../context/access.js";
+import { type Access, type AccessPolicy, accessKey, MAIN_PROFILE, pinnedTo } from "../context/access.js";
 import { pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
@@ -84,7 +84,8 @@ export class CheckoutRouter {
     if (inDirectory) return inDirectory;
     const [unserved] = await pathsOf(directory);
     const offering = this.offering(providers, access);
-    if (unserved) throw unservedDirectory(unserved, argumentName, offering);
+    if (unserved)
+      throw unservedDirectory(access.profile === MAIN_PROFILE ? unserved : undefined, argumentName, offering);
     return offering[0] && offering.length === 1 ? this.configuredCheckout(offering[0], argumentName) : undefined;
   }
 

@@ -1,5 +1,5 @@
 import { appResourceOf } from "../../protocol/apps.js";
-import { invalidParams, nothingWasRun } from "../../protocol/errors.js";
+import { invalidParams, nothingWasRun, tagOf } from "../../protocol/errors.js";
 import { checkParamHeaders } from "../../protocol/header-checks.js";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { offeredIn } from "../catalog/definitions.js";
@@ -65,12 +65,16 @@ export class NamedCalls {
       const forwardedArguments = builtin ? checkArguments(name, builtin, args) : hostedArguments;
       const publishes = builtin && !builtin.annotations.readOnlyHint;
       const secretArgument = publishes ? argumentWithSecret(args, this.parts.redactor) : undefined;
-      return await this.parts.forwarder.forward(call, {
+      const result = await this.parts.forwarder.forward(call, {
         target,
         name,
         params: { ...params, name: definition.name, arguments: forwardedArguments, secretArgument },
         isRepeatable: builtin?.annotations.readOnlyHint,
       });
+      // The call found that a remote server now keeps sessions, so its agent needs one of its own.
+      const isRefused = "error" in result && tagOf(result.error).code === "server_starting";
+      const needsSession = isRefused && item.server && !target.owner && this.parts.servers.needsOwner(item.server);
+      return needsSession ? await this.callEntry(kind, entry, given, call) : result;
     } catch (error) {
       return { route: { name }, error };
     }

@@ -85,11 +85,17 @@ export class ResourceIndexes extends EventEmitter<{ lateChange: [source: ServerT
   }
 }
 
-/** Only a template's fixed start is compared, so that the master never runs a server's pattern on a client's text. */
+/**
+ * How well a server's lists account for a URI: by that very URI, by a template, by its scheme alone, or with 0 not at all.
+ * Only a template's fixed start is compared, so that the master never runs a server's pattern on a client's text.
+ */
 export function closeness(index: ResourceIndex | undefined, uri: string): number {
   if (index?.resources.some((resource) => resource.uri === uri)) return Number.POSITIVE_INFINITY;
   const starts = (index?.resourceTemplates ?? []).map(({ uriTemplate }) =>
     uriTemplate === uri ? uri : (String(uriTemplate).split("{")[0] ?? ""),
   );
-  return starts.reduce((best, start) => (uri.startsWith(start) ? Math.max(best, start.length) : best), 0);
+  const scheme = uri.slice(0, uri.indexOf(":") + 1);
+  const listed = [...starts, ...(index?.resources ?? []).map((resource) => asText(resource.uri))];
+  const byScheme = scheme && listed.some((other) => other.startsWith(scheme)) ? 1 : 0;
+  return starts.reduce((best, start) => (uri.startsWith(start) ? Math.max(best, start.length) : best), byScheme);
 }

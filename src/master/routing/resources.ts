@@ -97,18 +97,22 @@ export class Resources {
     const apps = prefix ? [] : await this.apps.openApps(context);
     const all = [...new Map([...sources, ...apps].map((source) => [keyOfTarget(source), source])).values()];
     const listing = all.length > 1 ? await this.closestOf(all, uri) : all;
-    if (listing.length + apps.length === 0) throw unlistedResource(given, all);
-    return theOnly(uri, listing.length > 0 ? listing : apps);
+    if (listing.length > 0) return theOnly(uri, listing);
+    // A server whose list shows its schemes is ruled out, unless its app is the only one open.
+    const possible = apps.filter((app) => apps.length === 1 || !this.parts.indexes.of(app)?.resources.length);
+    if (possible.length === 0) throw unlistedResource(given, all);
+    return theOnly(uri, possible);
   }
 
-  /** The servers that list the URI, else those with the closest template. */
+  /** The servers that list the URI, else those whose lists come closest. */
   private async closestOf(sources: ServerTarget[], uri: string): Promise<ServerTarget[]> {
     const { indexes } = this.parts;
     const closest = () => {
       const scores = sources.map((source) => closeness(indexes.of(source), uri));
       return sources.filter((_, index) => scores[index] === Math.max(1, ...scores));
     };
-    if (closest().length !== 1 || !sources.every((source) => indexes.of(source)))
+    const isListed = sources.some((source) => closeness(indexes.of(source), uri) > 1);
+    if (!isListed || closest().length > 1 || !sources.every((source) => indexes.of(source)))
       await indexes.refresh(sources, LIST_WAIT_MS);
     return closest();
   }

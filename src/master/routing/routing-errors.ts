@@ -31,10 +31,15 @@ export function howToServe(path: string): string {
   return `The user can have it served with: repomux add ${shellWord(path.slice(0, MAX_QUOTED_LENGTH))}`;
 }
 
-export function unservedDirectory(path: string, argument: string, choices: readonly WorkerSlot[]): GatewayError {
+/** A profile is not told its path back, so that a hidden repository's folder appears in none of its answers. */
+export function unservedDirectory(
+  path: string | undefined,
+  argument: string,
+  choices: readonly WorkerSlot[],
+): GatewayError {
   return rejectedCall(
     "repo_required",
-    `You work in ${quotePath(path)}, which is not inside a repository that this URL serves, so nothing was run. ${howToServe(path)}\n` +
+    `Your working directory${path ? ` ${quotePath(path)}` : ""} is not inside a repository that this URL serves, so nothing was run. ${howToServe(path ?? "PATH")}\n` +
       `Only if you mean to act on another repository, pass "${argument}" as one of these names.${listRepos(choices)}`,
   );
 }

@@ -1,6 +1,6 @@
 import type { ServerSettings } from "../../config/servers.js";
 import { GatewayError, rejectedCall } from "../../protocol/errors.js";
-import { isPerAgent, type ServerSpec } from "../../protocol/worker-link.js";
+import type { ServerSpec } from "../../protocol/worker-link.js";
 import { merge } from "../../util/merge.js";
 import type { OfferStore } from "../catalog/offer-store.js";
 import type { RepoSet } from "../catalog/providers.js";
@@ -26,12 +26,16 @@ export class ServerRouter {
     context: RequestContext,
   ): Promise<ServerTarget> {
     const target = serverTarget(this.fleet, server, inCheckout);
-    if (!isPerAgent(server) || (server.scope === "agent" && this.offers.known(server)?.isStateless)) return target;
+    if (!this.needsOwner(server)) return target;
     const { agent, access } = context;
     const owner = { key: agentKeyOf(context), clientName: agent.clientName, isIdentified: agent.id !== undefined };
     // A remote server needs no checkout, but that is all that tells one client's windows apart.
     const checkout = server.isGlobal && !owner.isIdentified ? await this.checkouts.homeOf(context) : target.checkout;
     return merge(target, { checkout, owner, profile: access.profile });
+  }
+
+  needsOwner(server: ServerSpec): boolean {
+    return server.scope === "session" || (server.scope === "agent" && !this.offers.isStateless(server));
   }
 
   /** For a `session` server that needs no checkout: the agent's checkout, or undefined if it has none. */
