@@ -51,8 +51,8 @@ import { ResourceIndexes } from "./routing/resource-indexes.js";
 import { Resources } from "./routing/resources.js";
 import { ServerRouter } from "./routing/server-router.js";
 import { Subscriptions } from "./routing/subscriptions.js";
-import { serveSecrets } from "./secrets.js";
 import { Viewers } from "./routing/viewers.js";
+import { serveSecrets } from "./secrets.js";
 
 export interface GatewayOptions {
   settings: Settings;
