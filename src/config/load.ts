@@ -53,8 +53,8 @@ export async function withFindings(load: (findings: Findings) => Settings): Prom
   const folderScans = configured.repositoryFolders.length > 0 ? await scanNewCheckouts(configured) : undefined;
   const settings = folderScans ? load({ folderScans }) : configured;
   const repositoryFiles = new Map<string, RepositoryFiles>();
-  for (const { name, path, serverFiles, needsVariableNames, checkoutEnv } of settings.repos) {
-    if (serverFiles.length === 0 && !needsVariableNames) continue;
+  for (const { name, path, serverFiles, variableNames: needed, checkoutEnv } of settings.repos) {
+    if (serverFiles.length === 0 && !needed) continue;
     const variableNames = await namesInEnvFiles(path, checkoutEnv.files);
     if (serverFiles.length > 0 || variableNames.length > 0)
       repositoryFiles.set(name, { variableNames, serverFiles: await readServerFiles(path, serverFiles) });

@@ -62,7 +62,7 @@ export async function namesInEnvFiles(repoPath: string, configuredFiles: string[
   // direnv and mise also load the files of the folder around a checkout.
   for (const folder of new Set([...roots, dirname(checkout.root)])) files.push(...(await toolFilesIn(folder)));
   for (const file of files) for (const name of await namesUnlessHung(file).catch(() => [])) names.add(name);
-  return [...names];
+  return [...names].sort();
 }
 
 async function toolFilesIn(folder: string): Promise<string[]> {

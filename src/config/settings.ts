@@ -53,8 +53,8 @@ export interface RepoSettings extends Pick<RepoEntry, "description" | "port" | "
   servers: ServerSettings[];
   languageServers: ServerSettings[];
   checkoutEnv: CheckoutEnv;
-  /** Where one of its servers runs depends on the variables that its env files mention. */
-  needsVariableNames: boolean;
+  /** The variables that its env files mention. Absent if nothing about its servers depends on them. */
+  variableNames?: string[];
   /** Why the repository is disabled. */
   problem?: string;
 }
@@ -160,7 +160,7 @@ class SettingsResolver {
       languageServers: this.servers.languageServersOf(repo),
       checkoutEnv: this.servers.checkoutEnvOf(repo),
       serverFiles: entry.serverFiles,
-      needsVariableNames: repo.needsVariableNames ?? false,
+      variableNames: repo.needsVariableNames ? (files?.variableNames ?? []) : undefined,
       problem: pathExpander.problem ?? expander.problem ?? this.entryProblems.get(key),
     };
   }

@@ -172,6 +172,8 @@ test("a known stateless server is shared only where no checkout sets its variabl
   const shared = await inOther.whoami("docs");
   expect(shared.env.CONTEXT7_API_KEY).toBe("from-the-secrets-file");
   expect(shared.cwd).not.toBe(other);
+  box.write(`${other}/.env`, "DOCS_KEY=added-later\n");
+  await expect.poll(async () => (await inOther.whoami("docs")).env.CONTEXT7_API_KEY).toBe("added-later");
 });
 
 test("doctor judges by the running gateway's environment, whose secrets its route does not give away", async () => {

@@ -15,6 +15,7 @@ import type { Logger } from "../../logging/log.js";
 import type { Redactor } from "../../logging/redactor.js";
 import { needsRestartNotice } from "../../protocol/status.js";
 import { messageOf, UsageFailure } from "../../util/failure.js";
+import { EnvFileRounds } from "./env-file-rounds.js";
 import type { Applied, Fleet } from "./fleet.js";
 import { retryFailed } from "./retry.js";
 
@@ -33,6 +34,7 @@ export class Reloader {
   error: string | null = null;
   needsRestart: string[] = [];
   private readonly watcher = new FileWatcher();
+  private readonly envFiles = new EnvFileRounds();
   private readonly atStart: Settings;
   private hadConfigFile: boolean;
   private isStopped = false;
@@ -163,14 +165,18 @@ export class Reloader {
     return Promise.all([scanFolders(repositoryFolders), Promise.all(files)]);
   }
 
+  private async changedPlace(): Promise<string | undefined> {
+    const [folders, serverFiles] = await this.poll();
+    if (!isDeepStrictEqual(folders, this.polled?.[0])) return "a repository folder";
+    if (!isDeepStrictEqual(serverFiles, this.polled?.[1])) return "a repository's own servers";
+    return (await this.envFiles.findsChange(this.settings.current.repos)) ? "a checkout's variables" : undefined;
+  }
+
   private async watchFolders(): Promise<void> {
     while (!this.isStopped) {
       await sleep(FOLDER_POLL_INTERVAL_MS, undefined, { ref: false });
-      const polled = await this.poll();
-      if (this.isStopped || isDeepStrictEqual(polled, this.polled)) continue;
-      const place = isDeepStrictEqual(polled[0], this.polled?.[0])
-        ? "a repository's own servers"
-        : "a repository folder";
+      const place = await this.changedPlace();
+      if (this.isStopped || !place) continue;
       // The user has not asked for this reload, so it must not make a password manager prompt.
       await this.reload(`a change in ${place}`, { keepsSecrets: true }).catch(() => {});
     }
