@@ -273,7 +273,7 @@ test("an edit applies to open streams, and a removed profile's token is gone for
   await expect.poll(() => methods().filter((method) => method.includes("tools/list_changed"))).toHaveLength(2);
   expect(methods()).not.toContain("notifications/resources/updated");
 
-  const agentsInstance = await instanceOf(await agent.connect("modern"));
+  const agentsInstance = await instanceOf(await agent.connect("modern", { agent: "window" }));
   const held = gate(box);
   const { id, send } = await openSession(agent);
   // On a connection that is not kept alive, `fetch` would take the cut for the stream's end.

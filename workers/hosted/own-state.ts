@@ -35,8 +35,12 @@ export async function forwardOnOwnState(
   const session = await connection.sessionFor(request);
   if (request.expectedRun) await refuseIfStateIsLost(request, spec.name, connection);
   if (!isPerAgent(spec) || !session.keepsState) return forward(connection, session, request, call);
-  if (!request.owner)
+  if (!request.owner) {
+    // The master takes the server for one without sessions. Either this session is stale, or the master's offer is.
+    await session.ping();
+    await connection.relist();
     throw nothingWasRun("server_starting", `Server "${spec.name}" has begun to keep sessions. Try again for your own.`);
+  }
   const isToolCall = request.method === "tools/call";
   connection.isUsed ||= isToolCall;
   const reply = await forward(connection, session, request, call);
