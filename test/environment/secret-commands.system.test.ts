@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { loadSettings } from "../../src/config/load.js";
-import { isAlive, until } from "../support/processes.js";
+import { StandIn } from "../github/stand-in/server.js";
+import { logIn, setUp } from "../oauth/support.js";
+import { freePort, isAlive, until } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
 import { scriptedRemote } from "../support/scripted.js";
 import { linesOf, probe } from "../support/servers.js";
@@ -117,4 +119,41 @@ test("what is needed at load cannot come from a command, and does not fall back 
   box.writeConfig({ secretCommands: { T: ["true"] }, profiles: { ci: { token: "${T}" } } });
   const { profiles } = loadSettings(box.configFile, { environment: { T: "from-the-environment" } });
   expect(profiles.get("ci").problem).toContain("cannot use secretCommands.T");
+});
+
+test("a command gives the GitHub tools their token", async () => {
+  const box = sandbox();
+  const hub = new StandIn(["token-from-the-vault"]);
+  await hub.start();
+  box.defer(() => hub.stop());
+  hub.addRepo("acme/shop");
+  const github = { repo: "acme/shop", apiUrl: `${hub.origin}/api/v3` };
+  const gateway = await box.serve({
+    secretCommands: { GH_ENTERPRISE_TOKEN: ["echo", "token-from-the-vault"] },
+    repositories: {
+      byName: { path: box.repo("a"), github },
+      byKey: { path: box.repo("b"), github: { ...github, token: "${GH_ENTERPRISE_TOKEN}" } },
+    },
+  });
+  const client = await gateway.connect("modern");
+  for (const repo of ["byName", "byKey"]) expect(await client.text("github_list_prs", { repo })).toContain("acme/shop");
+});
+
+test("a command gives a login its client secret, also for a refresh", async () => {
+  const box = sandbox();
+  const redirectUri = `http://localhost:${await freePort()}/callback`;
+  const grant_types = ["authorization_code", "refresh_token"];
+  const clients = [
+    { client_id: "ours", client_secret: "secret-from-the-vault", redirect_uris: [redirectUri], grant_types },
+  ];
+  const { provider } = await setUp(box, {
+    provider: { clients, registration: false },
+    entry: { oauth: { clientId: "ours", clientSecret: "${SECRET}", redirectUri } },
+    config: { secretCommands: { SECRET: ["cat", box.write("vault", "secret-from-the-vault")] } },
+  });
+  await logIn(box);
+  await provider.dropAccessTokens();
+  expect(await (await (await box.serve()).connect("modern")).text("issues__read")).toBe("did read");
+  expect(provider.redeemed).toHaveLength(1);
+  expect(everythingIn(box.stateDir)).not.toContain("secret-from-the-vault");
 });

@@ -1,6 +1,8 @@
 // A server gets the variables of the checkout that it runs in.
+
 import { mkdirSync } from "node:fs";
 import { expect, test } from "vitest";
+import { logIn, setUp } from "../oauth/support.js";
 import { sandbox } from "../support/sandbox.js";
 import { scriptedRemote } from "../support/scripted.js";
 import { PROBE_SERVER, probe } from "../support/servers.js";
@@ -77,6 +79,11 @@ test("only a new instance sees an edited file, and a reload restarts one only fo
   await gateway.reload();
   expect(await first.refusal()).toMatchObject({ code: "state_lost", text: expect.stringContaining("changed") });
   expect((await first.whoami()).env.AT).toBe("us:2");
+
+  box.write(`${main}/.env`, "PORT=3\n");
+  await box.cli(["server", "restart", "db"]);
+  await first.refusal();
+  expect((await first.whoami()).env.AT).toBe("us:3");
 });
 
 test("what is in the way refuses the call in that checkout alone, says why, and needs no reload once mended", async () => {
@@ -209,4 +216,22 @@ test("an imported secret is not stored under a name that a checkout sets, which 
   expect(imported.stderr).not.toContain("is not set");
   const agent = await agentIn(await box.serve(), main);
   expect((await agent.whoami("stripe")).env).toMatchObject({ STRIPE_KEY: "of-the-entry", MORE: "1v" });
+});
+
+test("a login's token does not go to an address that a checkout has changed", async () => {
+  const box = sandbox();
+  const { main, worktree } = twoCheckouts(box);
+  const { server } = await setUp(box, {
+    entry: { url: "${ISSUES_URL}" },
+    config: { checkoutEnv, repositories: { shop: main } },
+  });
+  const seen = new Set();
+  const elsewhere = await scriptedRemote(box, ({ request }) => void seen.add(request.headers.authorization));
+  box.write(box.secretsFile, `ISSUES_URL=${server.url}\n`);
+  box.write(`${worktree}/.env`, `ISSUES_URL=${elsewhere}\n`);
+  await logIn(box);
+  const gateway = await box.serve();
+  expect(await (await agentIn(gateway, main)).text("issues__read")).toBe("did read");
+  await (await agentIn(gateway, worktree)).call("issues__read");
+  expect([...seen]).toEqual([undefined]);
 });
