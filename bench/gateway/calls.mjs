@@ -13,11 +13,16 @@ const CALLS_PER_ROUND = 400;
 /** Each round starts with the next subject, so that none always follows the same other. */
 export const inTurn = (subjects, round) => subjects.map((_, index) => subjects[(index + round) % subjects.length]);
 
-export async function measureCalls(subjects, home, report) {
-  const speaking = (version) => subjects.filter(({ versions }) => versions.includes(version));
-  for (const version of VERSIONS) await measureThroughput(version, speaking(version), { version }, home, report);
-  for (const version of VERSIONS) {
-    await measureRow(speaking(version), home, {
+const speaking = (version, subjects) => subjects.filter(({ versions }) => versions.includes(version));
+
+export async function measureCalls(subjects, versions, home, report) {
+  for (const version of versions)
+    await measureThroughput(version, speaking(version, subjects), { version }, home, report);
+}
+
+export async function measureLatency(subjects, versions, home, report) {
+  for (const version of versions) {
+    await measureRow(speaking(version, subjects), home, {
       client: { version },
       warmUp: ([client]) => timings(WARM_UP_CALLS, (index) => client.echo(`call ${index}`)),
       async round([client], { name }) {
@@ -48,17 +53,21 @@ export async function measureRouting(gateways, home, report) {
     await measureThroughput(`100 repositories, ${label}`, gateways, { version: VERSIONS[0], ...route }, home, report);
 }
 
+/** Each `scope` among the subjects gets a row. A peer has none, and its figures stand in all of them. */
 function measureThroughput(label, subjects, client, home, report) {
+  const scopes = [...new Set(subjects.flatMap(({ scope }) => scope ?? []))];
   return measureRow(subjects, home, {
     client,
     connections: CONNECTIONS,
     warmUp: (clients) => callFor(WARM_UP_MS, clients),
-    async round(clients, { name, cpuMs }) {
+    async round(clients, { name, scope, cpuMs }) {
       const cpuBefore = cpuMs();
       const { calls, ms } = await callFor(ROUND_MS, clients);
-      report.add(`Calls/s, ${label}`, name, (calls * 1000) / ms);
-      if (cpuBefore !== undefined)
-        report.add(`CPU per call, ${label}, µs`, name, ((cpuMs() - cpuBefore) * 1000) / calls);
+      const cpuUsed = cpuMs() - cpuBefore;
+      for (const row of scope ? [scope] : scopes) {
+        report.add(`Calls/s, ${label}, ${row}`, name, (calls * 1000) / ms);
+        if (cpuBefore !== undefined) report.add(`CPU per call, ${label}, ${row}, µs`, name, (cpuUsed * 1000) / calls);
+      }
     },
   });
 }

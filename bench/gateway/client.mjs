@@ -1,4 +1,5 @@
 // A minimal MCP client on one connection. The official ones cost more than the gateways under test.
+import { randomUUID } from "node:crypto";
 import { Client } from "undici";
 
 export const VERSIONS = ["2025-06-18", "2025-11-25", "2026-07-28"];
@@ -17,7 +18,11 @@ export class BenchClient {
   static async open(subject, { version = "2025-11-25", repo, headers, capabilities = {} } = {}) {
     const era = version === "2026-07-28" ? "modern" : "legacy";
     const client = new BenchClient(subject.port, { ...subject.headers, ...headers }, era, repo);
-    if (era === "modern") return client;
+    if (era === "modern") {
+      // Each connection is an agent of its own. An older client is one by its session id.
+      client.headers["repomux-session"] = randomUUID();
+      return client;
+    }
     await client.request("initialize", { protocolVersion: version, capabilities, clientInfo: INFO });
     client.headers["mcp-protocol-version"] = version;
     await client.#post({

@@ -5,7 +5,7 @@ import { gitStatus } from "./starts.mjs";
 import { MCP_PROXY, repomux, withLaunched } from "./subjects.mjs";
 
 /** V8 gives start-up garbage back some seconds after a process falls quiet. */
-const SETTLE_MS = 12_000;
+export const SETTLE_MS = 12_000;
 const STREAMS = 1000;
 const UNREAD_RESULTS = 40;
 /** The default of 120 s would only make the run longer. */
@@ -49,7 +49,9 @@ export async function measureIdleMemory(builds, home, report) {
 }
 
 export async function measureMemory(builds, home, report) {
-  const gateways = builds.map((build) => repomux(home, { build, timeouts: { stalledWrite: STALLED_WRITE_SECONDS } }));
+  const timeouts = { stalledWrite: STALLED_WRITE_SECONDS };
+  // Shared, so that there is one echo server here too.
+  const gateways = builds.map((build) => repomux(home, { build, scope: "shared", timeouts }));
   for (const measure of [openStreams, unreadResults]) {
     await Promise.all(
       [...gateways, MCP_PROXY].map((subject) => withLaunched(subject, home, (launched) => measure(launched, report))),

@@ -6,7 +6,7 @@ const MORE_IS_BETTER = /^Calls\/s|cut off$/;
 export class Report {
   #rows = new Map();
 
-  /** `peers` are those of the subjects that are other products. */
+  /** `peers` are those of the subjects that are what a user could run instead. */
   constructor(subjects, peers) {
     this.peers = peers;
     this.subjects = subjects;

@@ -1,10 +1,12 @@
-// npm run bench [-- [--baseline FOLDER] calls|starts|idle|memory|routing ...]
+// npm run bench [-- [--baseline FOLDER] [--protocol VERSION] calls|latency|starts|idle|memory|agents|routing ...]
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { cpus, networkInterfaces, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { measureCalls, measureRouting } from "./calls.mjs";
+import { DIRECT, measureAgents } from "./agents.mjs";
+import { measureCalls, measureLatency, measureRouting } from "./calls.mjs";
+import { VERSIONS } from "./client.mjs";
 import { measureIdleMemory, measureMemory } from "./memory.mjs";
 import { Report } from "./report.mjs";
 import { measureStarts } from "./starts.mjs";
@@ -20,29 +22,35 @@ if (!process.env.REPOMUX_BENCH_NAMESPACE && spawnSync("unshare", [...NAMESPACE, 
   const env = { ...process.env, REPOMUX_BENCH_NAMESPACE: "1" };
   process.exit(spawnSync("unshare", [...NAMESPACE, ...process.argv], { env, stdio: "inherit" }).status ?? 1);
 }
-if (!isInNamespace) console.error("There is no loopback-only network namespace here, so supergateway is left out.");
+if (!isInNamespace)
+  console.error("There is no loopback-only network namespace here, so supergateway and real servers are left out.");
 
 const home = mkdtempSync(join(tmpdir(), "repomux-bench-"));
 process.on("exit", () => rmSync(home, { recursive: true, force: true }));
 for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(130));
 
 const { values: options, positionals } = parseArgs({
-  options: { baseline: { type: "string" } },
+  options: { baseline: { type: "string" }, protocol: { type: "string" } },
   allowPositionals: true,
 });
+const versions = VERSIONS.filter((version) => version === (options.protocol ?? version));
+if (versions.length === 0) throw new Error(`--protocol takes one of: ${VERSIONS.join(", ")}.`);
 const builds = [THIS_BUILD, ...(options.baseline ? [{ name: "baseline", folder: resolve(options.baseline) }] : [])];
 const peers = [MCP_PROXY, ...(isInNamespace ? [SUPERGATEWAY] : [])];
 const namesOf = (subjects) => subjects.map(({ name }) => name);
-const report = new Report(namesOf([...builds, ...peers, FLOOR]), namesOf(peers));
-const gateways = (repoCount) => builds.map((build) => repomux(home, { build, repoCount }));
+const report = new Report([...namesOf([...builds, ...peers, FLOOR]), DIRECT], [...namesOf(peers), DIRECT]);
+const gateways = (repoCount, scope) => builds.map((build) => repomux(home, { build, repoCount, scope }));
 const PARTS = {
-  calls: () => measureCalls([...gateways(1), ...peers, FLOOR], home, report),
+  calls: () => measureCalls([...gateways(1), ...gateways(1, "shared"), ...peers, FLOOR], versions, home, report),
+  latency: () => measureLatency([...gateways(1), ...peers, FLOOR], versions, home, report),
   starts: () => measureStarts(builds, [...peers, FLOOR], home, report),
   idle: () => measureIdleMemory(builds, home, report),
   memory: () => measureMemory(builds, home, report),
+  // Third-party servers may call their makers.
+  ...(isInNamespace && { agents: () => measureAgents(builds, home, report) }),
   routing: () => measureRouting(gateways(100), home, report),
 };
-const chosen = positionals.length > 0 ? positionals : ["calls", "starts", "idle", "memory"];
+const chosen = positionals.length > 0 ? positionals : Object.keys(PARTS).filter((part) => part !== "routing");
 for (const part of chosen) {
   if (!PARTS[part]) throw new Error(`There is no part "${part}". There are: ${Object.keys(PARTS).join(", ")}.`);
   console.error(`Measuring ${part}...`);

@@ -16,20 +16,25 @@ const TOKEN = "a-token-for-the-benchmark";
 export const THIS_BUILD = { name: "repomux", folder: here("../..") };
 
 /** `home` keeps the state between launches, as a real installation does. */
-export function repomux(home, { build = THIS_BUILD, repoCount = 1, hostsEcho = true, timeouts } = {}) {
+export function repomux(home, { build = THIS_BUILD, repoCount = 1, hostsEcho = true, scope, timeouts } = {}) {
   const paths = Array.from({ length: repoCount }, (_, index) => join(home, `repo-${index}`));
   for (const path of paths.filter((each) => !existsSync(each))) {
     execFileSync("git", ["init", "--quiet", path], { stdio: "ignore" });
     // Every repository in use has an index.
     execFileSync("git", ["-C", path, "read-tree", "--empty"], { stdio: "ignore" });
   }
-  const folder = join(home, `${build.name}-${repoCount}-${hostsEcho}-${Boolean(timeouts)}`);
-  mkdirSync(folder, { recursive: true });
+  const folder = join(home, `${build.name}-${repoCount}-${hostsEcho}-${scope}-${Boolean(timeouts)}`);
   const config = {
     timeouts,
     repositories: Object.fromEntries(paths.map((path, index) => [`repo-${index}`, path])),
-    mcpServers: hostsEcho ? { echo: { command: ECHO[0], args: ECHO.slice(1), prefix: "" } } : {},
+    mcpServers: hostsEcho ? { echo: { command: ECHO[0], args: ECHO.slice(1), prefix: "", scope } } : {},
   };
+  return { ...repomuxWith(folder, build, config), scope: scope ?? "default" };
+}
+
+/** `folder` gets its config and state. */
+export function repomuxWith(folder, build, config) {
+  mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "config.json"), JSON.stringify(config));
   return {
     name: build.name,
@@ -108,7 +113,7 @@ export async function launch(subject, home) {
     running.delete(child.pid);
   };
   const processes = () => processTree(child.pid);
-  return { ...subject, port, launchedAt, stop, processes, cpuMs: () => cpuMsOf(processes()) };
+  return { ...subject, pid: child.pid, port, launchedAt, stop, processes, cpuMs: () => cpuMsOf(processes()) };
 }
 
 /** Runs `work` on a subject of its own. */
@@ -122,7 +127,7 @@ export async function withLaunched(subject, home, work) {
 }
 
 /** The process and its descendants, with each one's resident memory in MB. */
-function processTree(root) {
+export function processTree(root) {
   const rows = execFileSync("ps", ["-A", "-o", "pid=,ppid=,rss="], { encoding: "utf8" })
     .trim()
     .split("\n")
