@@ -16,6 +16,19 @@ export const SERVERS = {
   common: { era: "modern", scope: "shared", callSeconds: 25 },
 };
 
+export const OWN_SERVER = "own";
+export const REMOTE_SERVER = "remote";
+
+/** These have no `scope`, so each agent has a process of the one and a session at the other. */
+export const STATEFUL_SERVERS = {
+  [OWN_SERVER]: { era: "legacy", callSeconds: 25 },
+  [REMOTE_SERVER]: { callSeconds: 25 },
+};
+export const ALL_SERVERS = { ...SERVERS, ...STATEFUL_SERVERS };
+
+/** The first clients of each crowd keep state. So many cover both eras with each way to name a repository. */
+export const STATEFUL_CLIENTS = 8;
+
 /** In seconds. No call takes more than 1.5, so every call is shorter than the drain. */
 export const TIMEOUTS = { drain: 20, stalledWrite: 10 };
 
@@ -28,6 +41,7 @@ export const KEEPALIVE_MS = 15_000;
 /** Twenty clients in three processes, since only a process can be killed or frozen. */
 export const CROWDS = { steady: 16, vanishing: 2, freezing: 2 };
 
+/** Those that run whichever clients there are. */
 export function serversOf(repo) {
   return Object.keys(SERVERS).filter((name) => (SERVERS[name].scope === "shared") === (repo === SHARED));
 }

@@ -1,5 +1,5 @@
 import { DAMAGES } from "./faults/config.mjs";
-import { KEEPALIVE_MS, REPOS, SHARED, SPARED_REPO, serversOf } from "./layout.mjs";
+import { KEEPALIVE_MS, REPOS, SHARED, SPARED_REPO, STATEFUL_CLIENTS, serversOf } from "./layout.mjs";
 import { seeded } from "./random.mjs";
 
 export const AUDIT = "audit";
@@ -65,6 +65,9 @@ function storm(random, isFirst) {
   const repos = targets.filter((repo) => repo !== SHARED);
   const serverOf = (repo) => ({ repo, server: random.pick(serversOf(repo)) });
   const distinct = (count) => random.shuffle(targets).slice(0, count);
+  const statefulClients = times(STATEFUL_CLIENTS, (index) =>
+    repos.includes(REPOS[index % REPOS.length]) ? index : [],
+  );
   const moment = () => random.between(500, 2500);
   const scattered = [
     ...distinct(2).map((repo) => ({ name: "kill-worker", repo })),
@@ -75,6 +78,8 @@ function storm(random, isFirst) {
       { name: "restart-worker", repo: random.pick(repos) },
       { name: "vanish" },
     ]),
+    { name: "kill-own-server", index: random.pick(statefulClients) },
+    { name: "forget-sessions" },
     { name: "edit-config", repo: random.pick(repos) },
     { name: "edit-config", ...serverOf(random.pick(targets)) },
     { name: "break-config", damage: random.pick(Object.keys(DAMAGES)), ms: moment() },

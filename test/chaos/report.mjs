@@ -1,16 +1,19 @@
 import { ASSERTIONS, TRIED_BY } from "./judge/assertions.mjs";
 import { judgeMemory } from "./judge/audit.mjs";
-import { judgeCalls } from "./judge/calls.mjs";
+import { judgeCalls, readLedger } from "./judge/calls.mjs";
+import { judgeStates } from "./judge/states.mjs";
 
 const MAX_SHOWN = 8;
 
 /** Judges the run, prints the verdict, and says whether it passed. */
 export function report({ journal, site }) {
-  const endings = Object.entries(judgeCalls(journal, site.ledger)).sort(([, a], [, b]) => b - a);
+  const runs = readLedger(journal, site.ledger);
+  const states = judgeStates(journal, runs);
+  const endings = Object.entries(judgeCalls(journal, runs)).sort(([, a], [, b]) => b - a);
   const memory = judgeMemory(journal);
   console.log(`\n${journal.clock().trim()}, ${journal.incidents.length} faults, ${journal.calls.size} calls`);
   for (const [ending, count] of endings) console.log(`${String(count).padStart(8)} ${ending}`);
-  console.log([...memory, ""].join("\n"));
+  console.log([...states, ...memory, ""].join("\n"));
   for (const [index, [key, claim]] of Object.entries(ASSERTIONS).entries()) {
     const violations = journal.violations.filter(({ assertion }) => assertion === key);
     const wasTried = journal.isComplete && journal.incidents.some(({ name }) => TRIED_BY[key]?.includes(name) ?? true);

@@ -4,12 +4,15 @@ import * as config from "./config.mjs";
 import * as hogs from "./hogs.mjs";
 import * as machine from "./machine.mjs";
 import * as master from "./master.mjs";
+import * as states from "./states.mjs";
 import * as upgrades from "./upgrades.mjs";
 
 /** Each takes the rig and its entry in the plan, and resolves once the gateway has got over it. */
 export const FAULTS = {
   "kill-worker": children.kill,
   "kill-server": children.kill,
+  "kill-own-server": states.killOwnServer,
+  "forget-sessions": states.forgetSessions,
   "freeze-worker": children.freeze,
   "freeze-server": children.freeze,
   "pause-worker": children.pause,

@@ -14,17 +14,17 @@ export function plannedRestart(rig, fault) {
 }
 
 /** The built files are gone for a moment, as during `npm install`, and every worker is replaced in that moment. */
-export function upgrade(rig, fault) {
+export async function upgrade(rig, fault) {
   const { site, gateway } = rig;
-  return replacesMaster(rig, fault, async () => {
+  const version = `99.0.${Date.now()}`;
+  await upgradesUnattended(rig, fault, async () => {
     renameSync(site.dist, `${site.dist}.away`);
     await gateway.restartWorkers();
     renameSync(`${site.dist}.away`, site.dist);
     const manifest = join(site.dist, "../package.json");
-    const version = `99.0.${Date.now()}`;
     writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest, "utf8")), version }));
-    await eventually("continuity", "the new version", async () => (await gateway.status()).version === version);
   });
+  await eventually("continuity", "the new version", async () => (await gateway.status()).version === version);
 }
 
 export async function brokenUpgrade(rig, fault) {
@@ -39,19 +39,37 @@ export async function brokenUpgrade(rig, fault) {
     if ((await gateway.status()).pid !== gateway.pid)
       throw new Violation("continuity", "A broken upgrade replaced the master");
   });
-  await replacesMaster(rig, { name: "upgrade" }, () => writeFileSync(site.workerScript, working));
+  await upgradesUnattended(rig, { name: "upgrade" }, () => writeFileSync(site.workerScript, working));
 }
 
 /** As Homebrew does: the link moves to a new Node, and the running one is deleted. */
 export function replaceNode(rig, fault) {
   const { node } = rig.site;
-  return replacesMaster(rig, fault, async () => {
+  return upgradesUnattended(rig, fault, async () => {
     const [previous, next] = [realpathSync(node), `${node}-${randomUUID()}`];
     copyFileSync(previous, next);
     symlinkSync(next, `${node}.link`);
     renameSync(`${node}.link`, node);
     rmSync(previous);
     await rig.gateway.restartWorkers();
+  });
+}
+
+/** The service waits for agents that hold state. Once it says so, they lose that with their workers, and make no more. */
+function upgradesUnattended(rig, fault, install) {
+  const { gateway, journal } = rig;
+  return journal.during(fault, async () => {
+    const previous = gateway.pid;
+    await install();
+    const { pid } = await eventually("continuity", "the upgrade to be noticed", async () => {
+      const status = await gateway.status();
+      return (status.pid !== previous || status.upgrade?.includes("It waits for")) && status;
+    });
+    await rig.withoutStatefulCalls(async () => {
+      // It may have found a moment at which no agent had made its state again.
+      if (pid === previous) await gateway.restartWorkers();
+      await gateway.untilServing(previous);
+    });
   });
 }
 

@@ -7,7 +7,18 @@ export const ASSERTIONS = {
   continuity: "no client has to initialise again, no tool leaves the list, and everything recovers unaided",
   patience: "starvation and suspension restart nothing",
   leftovers: "no process, port or descriptor is left over, and memory is flat",
+  state: "no call runs on another agent's state, or silently on reset state, and only a fault takes state",
 };
+
+export const REPLACES_MASTER = [
+  "stop-master",
+  "kill-master",
+  "crash-master",
+  "planned-restart",
+  "upgrade",
+  "replace-node",
+];
+export const REPLACES_EVERY_WORKER = [...REPLACES_MASTER, "restart-all", "broken-upgrade"];
 
 /** A run without any of these faults says nothing about the claim. */
 export const TRIED_BY = {
@@ -23,6 +34,14 @@ export const TRIED_BY = {
     "replace-node",
   ],
   patience: ["starve", "suspend"],
+  state: [
+    ...REPLACES_EVERY_WORKER,
+    "kill-worker",
+    "freeze-worker",
+    "restart-worker",
+    "kill-own-server",
+    "forget-sessions",
+  ],
 };
 
 /** Far beyond what a healthy gateway needs on a busy machine. It only ends a run that would otherwise hang. */

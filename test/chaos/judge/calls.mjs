@@ -1,12 +1,10 @@
 import { readFileSync } from "node:fs";
-import { TRIED_BY } from "./assertions.mjs";
+import { STATEFUL_SERVERS } from "../layout.mjs";
+import { REPLACES_MASTER, TRIED_BY } from "./assertions.mjs";
 import { EXCUSES, faultsNeededToFail } from "./excuses.mjs";
 
-const REPLACES_MASTER = ["stop-master", "kill-master", "crash-master", "planned-restart", "upgrade", "replace-node"];
-
 /** Holds every call against the faults and the ledger. Returns how many ended in each way. */
-export function judgeCalls(journal, ledgerFile) {
-  const runs = readLedger(journal, ledgerFile);
+export function judgeCalls(journal, runs) {
   const counts = {};
   for (const call of journal.calls.values()) {
     const run = runs.get(call.id);
@@ -28,6 +26,8 @@ export function judgeCalls(journal, ledgerFile) {
 function endingOf(call, run, journal, violate) {
   const { outcome, error } = call;
   if (["result", "cancelled", "vanished"].includes(outcome)) return outcome;
+  // The claim on state judges these.
+  if (call.code === "state_lost" && call.server in STATEFUL_SERVERS) return "refused for lost state";
   if (!outcome) {
     // After a run that was cut short, there was no wait for them.
     if (journal.isComplete) violate("delivery", "never ended");
@@ -52,7 +52,8 @@ function incidentsDuring({ from, until }, { incidents }) {
   return incidents.filter((incident) => incident.from <= until && from <= incident.until);
 }
 
-function readLedger(journal, file) {
+/** Its lines, by call. */
+export function readLedger(journal, file) {
   const runs = new Map();
   for (const line of readFileSync(file, "utf8").split("\n").filter(Boolean)) {
     const run = JSON.parse(line);

@@ -1,12 +1,17 @@
 // Which failed calls each fault accounts for. A fault that is not listed here accounts for none.
 // `run` is the call's line in the ledger, if it reached a server.
-import { SERVERS } from "../layout.mjs";
+import { ALL_SERVERS, OWN_SERVER, REMOTE_SERVER } from "../layout.mjs";
 
 const SAYS_WHETHER_IT_RAN = /Nothing was run\.|The outcome of this call is unknown/;
 
 export const EXCUSES = {
   "kill-worker": (call, run, fault) => wasIn(fault, call, run) && isClear(call, /killed by SIGKILL/),
   "kill-server": (call, run, fault) => wasIn(fault, call, run) && isClear(call, /killed by SIGKILL/),
+  "kill-own-server": (call, run, { client, pid }) =>
+    call.client === client &&
+    call.server === OWN_SERVER &&
+    (!run || run.pid === pid) &&
+    isClear(call, /killed by SIGKILL/),
   // The cause varies: a deadline, the hang itself, or a replacement that could wait no longer.
   "freeze-worker": (call, run, fault) =>
     (wasIn(fault, call, run) && isClear(call)) || (isClear(call, /timeouts\.call/) && lostItsTimeTo(fault, call)),
@@ -32,13 +37,14 @@ export function faultsNeededToFail(call, fault) {
 
 function wasIn({ repo, server, pid }, call, run) {
   if (call.repo !== repo || (server && call.server !== server)) return false;
-  return !run || (server ? run.pid : run.worker) === pid;
+  // A remote server cannot tell which worker called it.
+  return !run || call.server === REMOTE_SERVER || (server ? run.pid : run.worker) === pid;
 }
 
 /** A call that a frozen worker never read goes on to the next one, with what is left of its time. */
 function lostItsTimeTo(fault, call) {
   const heldMs = Math.min(fault.until, call.until) - Math.max(fault.from, call.from);
-  return call.repo === fault.repo && heldMs > (SERVERS[call.server].callSeconds * 1000) / 2;
+  return call.repo === fault.repo && heldMs > (ALL_SERVERS[call.server].callSeconds * 1000) / 2;
 }
 
 function isClear({ outcome, error }, cause = /./) {

@@ -1,4 +1,4 @@
-import { serversOf } from "../layout.mjs";
+import { OWN_SERVER, serversOf } from "../layout.mjs";
 import { canBind } from "../rig/ports.mjs";
 import { poll } from "../time.mjs";
 import { eventually, Violation } from "./assertions.mjs";
@@ -6,7 +6,7 @@ import { eventually, Violation } from "./assertions.mjs";
 /** A process that is being stopped has at most 3.5 s. */
 const EXIT_MS = 15_000;
 
-/** Waits until every worker and server is ready and nothing else runs. Returns their pids. */
+/** Waits until every worker and server is ready and nothing else runs. Returns their pids, without the agents' own. */
 export async function settle({ gateway, tree }) {
   const pids = await eventually("continuity", "every worker and server to be ready", async () => {
     const parts = (await gateway.workers()).flatMap((worker) => [
@@ -16,7 +16,12 @@ export async function settle({ gateway, tree }) {
     return parts.every((part) => part?.state === "ready") && parts.map(({ pid }) => pid);
   });
   const isExpected = ({ pid, group }) => pid === gateway.keeperPid || pid === gateway.pid || pids.includes(group);
-  await expectNone(() => tree.list().filter((entry) => !isExpected(entry)));
+  await expectNone(async () => {
+    const others = tree.list().filter((entry) => !isExpected(entry));
+    // Agents' own instances come and go, so they are looked up each time.
+    const own = (await gateway.workers()).flatMap(({ servers }) => servers.filter(({ name }) => name === OWN_SERVER));
+    return others.filter(({ group }) => !own.some(({ pid }) => pid === group));
+  });
   return pids;
 }
 
@@ -27,7 +32,7 @@ export async function expectNothingLeft({ site, tree }) {
 }
 
 async function expectNone(findStrays) {
-  if (await poll(EXIT_MS, () => findStrays().length === 0)) return;
-  const strays = findStrays().map(({ pid, argv }) => `${pid} ${argv.join(" ").slice(0, 60)}`);
+  if (await poll(EXIT_MS, async () => (await findStrays()).length === 0)) return;
+  const strays = (await findStrays()).map(({ pid, argv }) => `${pid} ${argv.join(" ").slice(0, 60)}`);
   throw new Violation("leftovers", `${strays.length} processes are left over: ${strays.slice(0, 3).join("; ")}`);
 }

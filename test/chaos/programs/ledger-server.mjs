@@ -1,6 +1,7 @@
 // A stdio server of either era whose one tool has a side effect: a line in the ledger, written before it answers.
 // It uses no SDK, so that its many restarts cost little.
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { basename } from "node:path";
 import { createInterface } from "node:readline";
@@ -9,6 +10,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 const [mark, settings] = process.argv.slice(2);
 const { name, era, isStubborn, ledger } = JSON.parse(settings);
 const worker = process.ppid;
+/** Stands for all that this process remembers. */
+const state = randomUUID();
 const isModern = era === "modern";
 const capabilities = { tools: {} };
 
@@ -38,12 +41,18 @@ async function record({ arguments: { id, ms = 0, padding = 0, asks }, inputRespo
     const who = { method: "elicitation/create", params: { message: id, requestedSchema } };
     return { resultType: "input_required", inputRequests: { who } };
   }
-  appendFileSync(ledger, `${JSON.stringify({ id, pid: process.pid, worker })}\n`);
+  appendFileSync(ledger, `${JSON.stringify({ id, pid: process.pid, worker, state })}\n`);
   const progressToken = _meta?.progressToken;
   if (progressToken !== undefined)
     send({ method: "notifications/progress", params: { progressToken, progress: 1, message: id } });
   await sleep(ms);
-  const receipt = { id, server: name, folder: basename(process.cwd()), answer: inputResponses?.who.content.client };
+  const receipt = {
+    id,
+    server: name,
+    state,
+    folder: basename(process.cwd()),
+    answer: inputResponses?.who.content.client,
+  };
   return { content: [{ type: "text", text: JSON.stringify(receipt) + " ".repeat(padding) }] };
 }
 

@@ -1,7 +1,12 @@
 // What a client asks for, and how it knows that an answer is its own.
-import { REPOS, SERVERS, SHARED } from "../layout.mjs";
+import { ALL_SERVERS, REMOTE_SERVER, REPOS, SERVERS, SHARED } from "../layout.mjs";
 
-const ALWAYS_LISTED = ["list_repos", "git_status", "git_log", ...Object.keys(SERVERS).map((name) => `${name}__record`)];
+const ALWAYS_LISTED = [
+  "list_repos",
+  "git_status",
+  "git_log",
+  ...Object.keys(ALL_SERVERS).map((name) => `${name}__record`),
+];
 
 /** `home` is the repository that the client's URL or header names, if either does. */
 export function nextRequest(random, home, mayAsk) {
@@ -24,14 +29,20 @@ export function nextRequest(random, home, mayAsk) {
   };
 }
 
-/** Resolves with the error's text if the answer is a tool error. An answer that is not its own is a complaint. */
+/** Never cancelled, since a client that cancels a call may miss that it was refused. */
+export function nextStatefulRequest(random, server, repo) {
+  const ms = random.chance(0.2) ? random.between(500, 1500) : random.between(0, 30);
+  return { tool: `${server}__record`, server, repo: server === REMOTE_SERVER ? SHARED : repo, ms };
+}
+
+/** Resolves with how the call ended. An answer that is not its own is a complaint. */
 export async function perform(client, home, request, options) {
   const { id, tool, server, repo, ms, asks, padding, wantsProgress } = request;
   if (tool === "tools/list") {
     const listed = (await client.sdk.listTools(undefined, options)).tools.map(({ name }) => name);
     const missing = ALWAYS_LISTED.filter((name) => !listed.includes(name));
     if (missing.length > 0) client.complain("continuity", `got a list without ${missing.join(", ")}`);
-    return undefined;
+    return { outcome: "result" };
   }
   const onprogress = ({ message }) => {
     // SDK 2.x reports its own rounds of questions as progress.
@@ -41,10 +52,10 @@ export async function perform(client, home, request, options) {
   const args = { ...(!home && repo !== SHARED && { repo }), ...(server && { id, ms, asks, padding }) };
   const result = await client.call(tool, args, { ...options, ...(wantsProgress && { onprogress }) });
   const text = result.content.map((block) => block.text).join("\n");
-  if (result.isError) return text;
+  if (result.isError) return { outcome: "error", error: text, code: result._meta?.["repomux/error"]?.code };
   if (!isOwnAnswer(client, request, text))
     client.complain("delivery", `got for ${id} in ${repo}: ${text.slice(0, 300)}`);
-  return undefined;
+  return { outcome: "result", state: server && JSON.parse(text).state };
 }
 
 function isOwnAnswer(client, { id, server, repo, asks }, text) {

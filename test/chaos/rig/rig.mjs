@@ -1,5 +1,6 @@
+import { eventually } from "../judge/assertions.mjs";
 import { Journal } from "../judge/journal.mjs";
-import { CROWDS } from "../layout.mjs";
+import { CROWDS, STATEFUL_SERVERS } from "../layout.mjs";
 import { Crowd } from "./crowd.mjs";
 import { Gateway } from "./gateway.mjs";
 import { Site } from "./site.mjs";
@@ -25,7 +26,20 @@ export class Rig {
   }
 
   pauseClients(isPaused) {
-    return Promise.all(Object.values(this.crowds).map((crowd) => crowd.tell("pause", { isPaused })));
+    return this.#tellCrowds("pause", { isPaused });
+  }
+
+  /** No agent makes new state during `act`. All other calls go on. */
+  async withoutStatefulCalls(act) {
+    await this.#tellCrowds("pauseState", { isPaused: true });
+    const haveEnded = () => ![...this.journal.waiting].some(({ server }) => server in STATEFUL_SERVERS);
+    await eventually("delivery", "the calls that keep state to end", haveEnded);
+    await act();
+    await this.#tellCrowds("pauseState", { isPaused: false });
+  }
+
+  #tellCrowds(type, details) {
+    return Promise.all(Object.values(this.crowds).map((crowd) => crowd.tell(type, details)));
   }
 
   /** Faults that use the same thing, such as the config file, take turns. */

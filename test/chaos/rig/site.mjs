@@ -4,8 +4,9 @@ import { cpSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { REPO_WITH_PINNED_PORT, REPOS, SERVERS, SPARED_REPO, TIMEOUTS } from "../layout.mjs";
+import { ALL_SERVERS, REMOTE_SERVER, REPO_WITH_PINNED_PORT, REPOS, SPARED_REPO, TIMEOUTS } from "../layout.mjs";
 import { unusedPort } from "./ports.mjs";
+import { RemoteServer } from "./remote-server.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -26,6 +27,7 @@ export class Site {
   configFile = join(this.home, "config.json");
   logFile = join(this.home, "state/logs/repomux.log");
   ledger = join(this.home, "ledger.jsonl");
+  remote = new RemoteServer(this.ledger);
   token = randomUUID();
   #probeOption = `--require ${JSON.stringify(program("memory-probe.cjs"))}`;
   env = {
@@ -44,6 +46,7 @@ export class Site {
     cpSync(process.execPath, `${this.node}-first`);
     symlinkSync(`${this.node}-first`, this.node);
     writeFileSync(this.ledger, "");
+    this.remoteUrl = await this.remote.listen();
     this.ports = [await unusedPort(), await unusedPort()];
     this.origin = `http://127.0.0.1:${this.ports[0]}`;
     const { drain, stalledWrite } = TIMEOUTS;
@@ -51,7 +54,7 @@ export class Site {
       listen: { port: this.ports[0] },
       timeouts: { drain, stalledWrite },
       repositories: Object.fromEntries(REPOS.map((name) => [name, { path: this.makeRepo(name) }])),
-      mcpServers: Object.fromEntries(Object.keys(SERVERS).map((name) => [name, this.serverEntry(name)])),
+      mcpServers: Object.fromEntries(Object.keys(ALL_SERVERS).map((name) => [name, this.serverEntry(name)])),
     };
     this.config.repositories[REPO_WITH_PINNED_PORT].port = this.ports[1];
     this.config.repositories[SPARED_REPO].env = { NODE_OPTIONS: this.#probeOption };
@@ -71,10 +74,12 @@ export class Site {
   }
 
   serverEntry(name) {
-    const { scope, callSeconds, ...behaviour } = SERVERS[name];
+    const { scope, callSeconds, ...behaviour } = ALL_SERVERS[name];
+    const timeouts = { call: callSeconds };
+    if (name === REMOTE_SERVER) return { url: this.remoteUrl, timeouts };
     const settings = JSON.stringify({ name, ledger: this.ledger, ...behaviour });
     const args = [program("ledger-server.mjs"), this.mark, settings];
-    return { command: process.execPath, args, scope, timeouts: { call: callSeconds } };
+    return { command: process.execPath, args, scope, timeouts };
   }
 
   saveConfig(damage = (text) => text) {
