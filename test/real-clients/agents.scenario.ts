@@ -32,7 +32,11 @@ beforeAll(async () => {
   gateway = await box.serve({
     listen: { port: await freePort() },
     repositories: { api: mainCheckout, web },
-    mcpServers: { checkout: probe(), session: probe({}, { scope: "session" }), browser: playwrightServer() },
+    mcpServers: {
+      checkout: probe({}, { scope: "checkout" }),
+      session: probe({}, { scope: "session" }),
+      browser: playwrightServer(),
+    },
   });
   // Listing the tools once fills the catalog, so that no client's start-up waits for these servers.
   expect((await box.cli(["tools"])).stdout).toContain("browser__browser_navigate");
@@ -139,7 +143,6 @@ function playwrightServer() {
     command: process.execPath,
     args: [installed("@playwright/mcp/cli.js"), ...flags],
     env: { TMPDIR: box.path("tmp") },
-    scope: "session",
   };
 }
 
