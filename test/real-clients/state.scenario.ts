@@ -1,7 +1,7 @@
 // Two windows of each real client, in one checkout, on entries with no `scope`. The tests of a client build on each other.
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { freePort, isAlive, until } from "../support/processes.js";
+import { freePort, until } from "../support/processes.js";
 import { ROOT, sharedSandbox } from "../support/sandbox.js";
 import { assertLoopbackOnly, openWindow } from "./agent-window.js";
 import { PROGRAMS } from "./programs.js";
@@ -38,6 +38,8 @@ beforeAll(async () => {
 
 describe.each(PROGRAMS)("$name", (program) => {
   const windows = [];
+  /** Of each window's stdio server. */
+  const pids = [];
   const pick = (index, server) => windows[index].call(`${server}__use`, { name: DATABASES[index] });
   /** Its answer is the database that it ran on. */
   const drop = (index, server) => windows[index].call(`${server}__drop_table`);
@@ -54,19 +56,19 @@ describe.each(PROGRAMS)("$name", (program) => {
 
   test("each window keeps its own state, at a stdio server and at a remote one", async () => {
     for (const index of DATABASES.keys()) {
+      const before = await ownInstancePids();
       windows.push(await openWindow(box, program, { cwd: checkout }));
       for (const server of SERVERS) await pick(index, server);
+      pids.push((await ownInstancePids()).find((pid) => !before.includes(pid)));
     }
     for (const [index, database] of DATABASES.entries())
       for (const server of SERVERS) expect(await drop(index, server)).toContain(database);
   });
 
   test("when one window's server is killed, its model is told, and the other window keeps its state", async () => {
-    const answer = await pick(0, "local");
-    const { servers } = await gateway.repo("api");
-    const { pid } = servers.find((server) => new RegExp(`\\b${server.pid}\\b`).test(answer));
+    const [pid] = pids;
     process.kill(pid, "SIGKILL");
-    await until(async () => !isAlive(pid) && (await gateway.repo("api")).servers.every((server) => server.pid !== pid));
+    await until(async () => !(await ownInstancePids()).includes(pid));
     await expectToldOfLoss(0, "local");
     expect(await drop(1, "local")).toContain(DATABASES[1]);
   });
@@ -82,3 +84,8 @@ describe.each(PROGRAMS)("$name", (program) => {
     for (const index of DATABASES.keys()) for (const server of SERVERS) await expectToldOfLoss(index, server);
   });
 });
+
+async function ownInstancePids() {
+  const { servers } = await gateway.repo("api");
+  return servers.filter(({ agent, pid }) => agent && pid).map(({ pid }) => pid);
+}
