@@ -11,6 +11,7 @@ import { REMOTE_SERVER } from "../layout.mjs";
 /** A remote server on the official SDK, which keeps state by session. Its tool is that of `ledger-server.mjs`. */
 export class RemoteServer {
   #sessions = new Map();
+  #called = new Set();
 
   constructor(ledger) {
     this.ledger = ledger;
@@ -23,9 +24,13 @@ export class RemoteServer {
     return `http://127.0.0.1:${server.address().port}/mcp`;
   }
 
-  /** As when they expire: running calls finish, and later requests get a 404. */
+  /**
+   * As when they expire: running calls finish, and later requests get a 404. One that has had no call is spared,
+   * since losing it in its handshake is a failed start, which earns a cooldown.
+   */
   forgetSessions() {
-    this.#sessions.clear();
+    for (const id of this.#called) this.#sessions.delete(id);
+    this.#called.clear();
   }
 
   async #serve(request, response) {
@@ -46,6 +51,7 @@ export class RemoteServer {
     server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
     server.setRequestHandler(CallToolRequestSchema, async ({ params }, { sessionId: state }) => {
       const { id, ms } = params.arguments;
+      this.#called.add(state);
       appendFileSync(this.ledger, `${JSON.stringify({ id, state })}\n`);
       await sleep(ms);
       return { content: [{ type: "text", text: JSON.stringify({ id, server: REMOTE_SERVER, state }) }] };
