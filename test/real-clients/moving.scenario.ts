@@ -1,18 +1,18 @@
 // Each real client runs three servers by itself, under its own kinds of limit. They then move in, and out again.
 import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import dotenv from "dotenv";
 import { expect, test } from "vitest";
 import { syntaxOf } from "../../src/clients/config-files/document.js";
 import { freePort } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
-import { probe } from "../support/servers.js";
 import { openWindow } from "./agent-window.js";
 import { PROGRAMS } from "./programs.js";
 
 const SECRET = "s3cret-of-the-shop";
-/** A client rewrites the dot, so its rules name this tool differently than the server does. */
-const dotted = { tools: JSON.stringify([{ name: "drop.all", inputSchema: { type: "object" } }]) };
-const shop = probe(dotted, { env: { SHOP_TOKEN: SECRET } });
+const SERVER = fileURLToPath(new URL("shop-server.mjs", import.meta.url));
+const plain = (keys = {}) => ({ command: process.execPath, args: [SERVER], ...keys });
+const shop = plain({ env: { SHOP_TOKEN: SECRET } });
 const forOpencode = ({ command, args, env }) => ({ type: "local", command: [command, ...args], environment: env });
 
 /** `shop` has some tools turned off, `notes` has only some turned on, and `spare` is off. */
@@ -21,7 +21,7 @@ const SETUPS = {
     file: ".claude.json",
     key: "mcpServers",
     settings: (api) => ({
-      mcpServers: { shop, notes: probe(), spare: probe() },
+      mcpServers: { shop, notes: plain(), spare: plain() },
       projects: { [api]: { disabledMcpServers: ["spare"] } },
     }),
     files: {
@@ -35,8 +35,8 @@ const SETUPS = {
     settings: () => ({
       mcp_servers: {
         shop: { ...shop, disabled_tools: ["big", "drop.all"], required: true },
-        notes: probe({}, { enabled_tools: ["echo", "fail"], disabled_tools: ["fail"], required: true }),
-        spare: probe({}, { enabled: false }),
+        notes: plain({ enabled_tools: ["echo", "fail"], disabled_tools: ["fail"], required: true }),
+        spare: plain({ enabled: false }),
       },
     }),
   },
@@ -46,8 +46,8 @@ const SETUPS = {
     settings: () => ({
       mcpServers: {
         shop: { ...shop, excludeTools: ["big", "drop.all"] },
-        notes: probe({}, { includeTools: ["echo", "fail"] }),
-        spare: probe(),
+        notes: plain({ includeTools: ["echo", "fail"] }),
+        spare: plain(),
       },
       tools: { exclude: ["mcp_notes_fail"] },
     }),
@@ -62,7 +62,7 @@ const SETUPS = {
     key: "mcp",
     shape: forOpencode,
     settings: () => ({
-      mcp: { shop: forOpencode(shop), notes: forOpencode(probe()), spare: { ...forOpencode(probe()), enabled: false } },
+      mcp: { shop: forOpencode(shop), notes: forOpencode(plain()), spare: { ...forOpencode(plain()), enabled: false } },
       tools: { shop_big: false, shop_drop_all: false, "notes_*": false, notes_echo: true },
       permission: { "shop_ask*": "deny" },
     }),
@@ -96,7 +96,10 @@ test.for(PROGRAMS)("$name has the same tools after import --move and connect, an
   expect(direct.filter((name) => /shop big|drop|notes fail|spare/.test(name))).toEqual([]);
 
   await box.serve({ listen: { port: await freePort() }, repositories: { api: cwd } });
-  expect(await box.cli(["import", "--move"])).toMatchObject({ code: 0, stderr: "" });
+  expect(await box.cli(["import", "--move"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Took "shop", "notes"'),
+  });
   expect(await box.cli(["connect", program.name])).toMatchObject({ code: 0, stderr: "" });
   expect(await session("repomux", "shop__whoami")).toEqual(direct);
 

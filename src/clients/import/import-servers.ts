@@ -86,7 +86,7 @@ export async function importServers(
         report.skipped.push({ file: candidate.file, name: candidate.name, reason: error.message });
       }
     }
-    for (const server of report.imported) server.whyItStays = whyItStays(writer, server);
+    for (const server of report.imported) server.whyItStays = whyItStays(writer, server, settings.repos.length);
     report.secrets = writer.secretNames;
     report.isConfigChanged = writer.isChanged;
     return writer;
@@ -115,12 +115,13 @@ function importCandidate(writer: EntryWriter, source: Candidate, earlier: Import
   return { source, as, repo, isNew, notes: [...added.notes, ...carried.notes], warnings };
 }
 
-function whyItStays(writer: EntryWriter, { source, as, repo }: ImportedServer): string | undefined {
+function whyItStays(writer: EntryWriter, { source, as, repo }: ImportedServer, repoCount: number): string | undefined {
   const { limits, repoLimits, keyPath } = source;
   const hosted = writer.entryAt(serverPath(as, repo));
   if (source.whyItStays) return source.whyItStays;
   if (!keyPath) return "repomux cannot edit that part of the file";
-  if (hosted?.disabled) return "it is disabled here";
+  const isOffEverywhere = repoCount > 0 && repoLimits.filter(([, { off }]) => off).length === repoCount;
+  if (hosted?.disabled || isOffEverywhere) return "it is disabled here";
   if (!isAsStrict(limits, limitsOfFilter(hosted?.tools))) return "it offers fewer tools here than in that client";
   const [lostIn] = repoLimits.find(([, further]) => !further.off && whyOffInRepo(further, limits)) ?? [];
   return lostIn && `it is disabled in "${lostIn.name}"`;
