@@ -24,8 +24,8 @@ const UNRESTRICTED_MODES: unknown[] = [undefined, "auto", "approve"];
 const OWN_LIMITS = ["readonly", "tools", "disabled", "enabled", "envfile"];
 const LIMIT_WORD =
   /tool|allow|den(y|ied)|block|forbid|(ex|in)clu|(dis|en)abl|active|readonly|writ|permi|polic|restrict|sandbox|approv|confirm|^ask|(white|black)list|envfile|dotenv/;
-/** These only spare the user a question, or say how a client shows the tools. */
-const GRANT = /^(alwaysallow|autoapprove|supportsparalleltoolcalls|toolsearch)/;
+/** These only sound like limits. Some spare the user a question, and some say how tools are shown or run. */
+const LOOK_ALIKE = /^(alwaysallow|autoapprove|supportsparalleltoolcalls|toolsearch|toolprefix|roots$)|timeout/;
 /** With such a key, it is `false` or an empty list that limits. */
 const POSITIVE_WORD = /^(is|tools?)?(allow|ena|inclu|active|writ|white)/;
 
@@ -33,7 +33,7 @@ const POSITIVE_WORD = /^(is|tools?)?(allow|ena|inclu|active|writ|white)/;
 export function isLimit(key: string, value: unknown): boolean {
   const word = key.toLowerCase().replace(/[^a-z]/g, "");
   const isComment = !/^[a-z]/i.test(key);
-  if (isComment || value === null || GRANT.test(word)) return false;
+  if (isComment || value === null || LOOK_ALIKE.test(word)) return false;
   const isNear = OWN_LIMITS.some((own) => editDistance(word, own) <= (word.length > 4 ? 2 : 1));
   if (!isNear && !LIMIT_WORD.test(word)) return false;
   if (POSITIVE_WORD.test(word)) return value !== true;

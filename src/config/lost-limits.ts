@@ -17,6 +17,9 @@ export interface LostLimit {
   message: string;
 }
 
+/** These belong under `listen`, and only let more in. */
+const MISPLACED_GRANTS = ["allowedHosts", "allowedOrigins"];
+
 export function findLostLimits(config: Fields, unknownKeys: UnknownKey[]): LostLimit[] {
   const repos = Object.entries(fieldsOf(config.repositories));
   return [
@@ -30,7 +33,7 @@ function aboveServers({ path, value, nearest }: UnknownKey): LostLimit[] {
   const owner = path[0] === "repositories" ? path.slice(0, 2) : [];
   const [key = "", ...inner] = path.slice(owner.length).map(String);
   const isInFilter = key === "tools" && /^\w/.test(inner[0] ?? "");
-  const isOwnLimit = inner.length === 0 && isLimit(key, value);
+  const isOwnLimit = inner.length === 0 && isLimit(key, value) && !MISPLACED_GRANTS.includes(key);
   if (!isInFilter && !isOwnLimit) return [];
   const outcome = owner.length > 0 ? "the repository is off" : "every tool is off";
   return [{ path, owner, message: `unknown key. It may be a limit, so ${outcome}. The nearest is "${nearest}".` }];

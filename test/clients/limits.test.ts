@@ -50,6 +50,7 @@ test.each([
   [claude({ allowedMcpServers: [{ serverName: "db" }], hooks: { PreToolUse: [{ matcher: "mcp__.*" }] } }), {}],
   [codex('enabled_tools = ["a", "b"]\ndisabled_tools = ["b"]'), { tools: { allow: ["a", "b"], deny: ["b"] } }],
   [codex('default_tools_approval_mode = "approve"\ntools.a.approval_mode = "approve"'), {}],
+  [codex("[tools]\ndb_search = false"), {}],
   [entry(".gemini/settings.json", { includeTools: ["read"], trust: true }), allow("read")],
   [
     gemini({ tools: { exclude: ["mcp_db_drop", "mcp_other_read", "write", "run_shell_command(rm)"] } }),

@@ -63,6 +63,7 @@ describe("a limit", () => {
     [{ includeTools: ["read(all)"], excludeTools: ["drop"] }, ["read"], ["drop"]],
     [{ includeTools: [] }, [], []],
     [{ disabledTools: ["drop"], tools: { deny: "write" } }, ["*"], ["drop", "write"]],
+    [{ roots: true, toolTimeout: 5, protocol: "2025-06-18", prefix: "a" }, ["*"], []],
     [{ tools: ["read"] }, ["read"], []],
     [{ tools: { drop: { enabled: false }, read: { approval_mode: "approve" } } }, ["*"], ["drop"]],
     [{ alwaysAllow: ["read"], autoApprove: [], readonly: false, sandboxEnabled: false, "// tools": "a" }, ["*"], []],

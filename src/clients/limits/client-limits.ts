@@ -59,7 +59,8 @@ export class ClientLimits {
         ...NO_LIMITS,
         lost: [`its client's settings may limit it, and cannot be read: ${settings.message.replace(/\.$/, "")}`],
       };
-    const ownReader = READER_BY_FILE[basename(file)];
+    // Codex's `tools.web_search` would pass for opencode's rule on a server named "web".
+    const ownReader = file.includes(".toml") ? geminiRules : READER_BY_FILE[basename(file)];
     // One file may change an entry of another, as a project does with `enabled = false`.
     const tables = [
       settings.mcpServers,

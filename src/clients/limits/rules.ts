@@ -24,7 +24,7 @@ export interface RuledServer {
   plugin?: string;
 }
 
-/** Finds the rules for a server in one settings file. No two clients share a spelling, so every reader gets every file. */
+/** Finds the rules for a server in one settings file. Spellings differ, so a copy is understood under any name. */
 export type RuleReader = (settings: Fields, server: RuledServer) => Rule[];
 
 export interface Limits {
