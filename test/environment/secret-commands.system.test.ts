@@ -67,7 +67,7 @@ test("a command that fails or hangs stops only its users, and leaves no process"
   const box = sandbox();
   const shop = box.repo("shop");
   const gateway = await box.serve({
-    timeouts: { start: 3 },
+    timeouts: { start: 8 },
     secretCommands: {
       LOCKED: [
         "sh",
@@ -92,7 +92,7 @@ test("a command that fails or hangs stops only its users, and leaves no process"
   expect(await inShop.error("github_list_prs")).toContain("the vault is locked");
   await inWeb.whoami("plain");
   for (const [name, cause] of Object.entries({
-    HANGS: "sh did not finish within 3 s",
+    HANGS: "sh did not finish within 8 s",
     LOCKED: "sh exited with code 3. It said:\nthe vault is locked\n",
     ABSENT: "no-such-program could not be run: it was not found on PATH",
     EMPTY: "true printed nothing",

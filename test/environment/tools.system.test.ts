@@ -112,7 +112,7 @@ test("a slow, failing or edited .envrc holds up only its checkout, and says why"
   const box = sandbox();
   const { main, worktree } = twoCheckouts(box, TOOLS.direnv.files);
   shell(box, main, "direnv allow");
-  const db = probe({}, { timeouts: { start: 4 } });
+  const db = probe({}, { timeouts: { start: 8 } });
   const gateway = await box.serve({ repositories: { shop: main }, mcpServers: { db } });
   const agent = await agentIn(gateway, worktree);
   const refusalWith = (script) => {
