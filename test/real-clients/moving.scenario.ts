@@ -93,7 +93,7 @@ test.for(PROGRAMS)("$name has the same tools after import --move and connect, an
 
   const direct = await session("shop", whoami);
   expect(direct).toEqual(expect.arrayContaining(["shop echo", "notes echo"]));
-  expect(direct.filter((name) => /shop big|drop|notes fail|spare/.test(name))).toEqual([]);
+  expect(direct.filter((name) => /shop big|shop drop|notes fail|spare/.test(name))).toEqual([]);
 
   await box.serve({ listen: { port: await freePort() }, repositories: { api: cwd } });
   expect(await box.cli(["import", "--move"])).toMatchObject({

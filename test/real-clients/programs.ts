@@ -22,6 +22,8 @@ export const PROGRAMS = [
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
         // Otherwise the model is offered a search in place of the tools.
         ENABLE_TOOL_SEARCH: "false",
+        // On a busy machine the first turn would otherwise start without the servers.
+        CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "60000",
       },
     }),
   },
@@ -44,6 +46,7 @@ features.plugins = false
         "--skip-git-repo-check",
         `--config=model_providers.scripted={ name = "scripted", base_url = "${modelUrl}", wire_api = "responses" }`,
         `--config=mcp_servers.${server}.default_tools_approval_mode="approve"`,
+        `--config=mcp_servers.${server}.required=true`,
         "go",
       ],
     }),
