@@ -10,6 +10,7 @@ import { PROBE_SERVER, probe } from "../support/servers.js";
 const read = (file) => readFileSync(file, "utf8");
 const parse = (file) => jsonc.parse(read(file));
 const writeJson = (box, file, content) => box.write(file, JSON.stringify(content, null, 2));
+const DOTTED = JSON.stringify([{ name: "drop.all", inputSchema: { type: "object" } }]);
 const toml = (name, more = "") =>
   `[mcp_servers.${name}]\ncommand = "${process.execPath}"\nargs = ["${PROBE_SERVER}"]\n${more}\n`;
 
@@ -19,10 +20,12 @@ test("import --move reads every client, and takes out only what has started here
   const gateway = await box.serve({ repositories: { api } });
   const stays = { broken: { command: "no-such-program" }, asks: probe() };
   const claude = writeJson(box, ".claude.json", {
-    mcpServers: { db: probe({}, { env: { DB_TOKEN: "s3cret-one" } }), ...stays },
+    mcpServers: { db: probe({ tools: DOTTED }, { env: { DB_TOKEN: "s3cret-one" } }), ...stays },
     projects: { [api]: { mcpServers: { own: probe() } } },
   });
-  writeJson(box, ".claude/settings.json", { permissions: { deny: ["mcp__db__echo"], ask: ["mcp__asks__echo"] } });
+  writeJson(box, ".claude/settings.json", {
+    permissions: { deny: ["mcp__db__echo", "mcp__db__drop_all"], ask: ["mcp__asks__echo"] },
+  });
   const codex = box.write(".codex/config.toml", `# mine\nmodel = "m"\n\n${toml("search", 'enabled_tools = ["echo"]')}`);
   box.write(".cursor/mcp.json", "{ cut off");
   const before = read(claude);
@@ -33,7 +36,7 @@ test("import --move reads every client, and takes out only what has started here
   expect(read(codex).trim()).toBe('# mine\nmodel = "m"');
   const names = await (await gateway.connect("modern")).toolNames();
   expect(names).toEqual(expect.arrayContaining(["db__whoami", "own__echo", "search__echo"]));
-  expect(names.filter((name) => /^(db__echo|asks__|search__whoami)/.test(name))).toEqual([]);
+  expect(names.filter((name) => /^(db__echo|db__drop|asks__|search__whoami)/.test(name))).toEqual([]);
 
   const backup = /as it was is in (\S+claude\S+)/.exec(stdout)[1];
   for (const verb of ["connect", "disconnect"]) await box.cli([verb, "claude"]);

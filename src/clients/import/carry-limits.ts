@@ -1,7 +1,7 @@
 // Writes a client's limits into the config. They only ever tighten what is there.
 import type { RepoSettings } from "../../config/settings.js";
-import { listedName } from "../../master/catalog/names.js";
-import { filterOf, isAsStrict, type Limits, limitsOfFilter, plainName, strictest, textsIn } from "../limits/rules.js";
+import { listedName, plainName } from "../../master/catalog/names.js";
+import { filterOf, isAsStrict, type Limits, limitsOfFilter, strictest, textsIn } from "../limits/rules.js";
 import type { Candidate } from "./candidates.js";
 import { type EntryWriter, serverPath } from "./entry-writer.js";
 

@@ -1,7 +1,8 @@
 // https://code.claude.com/docs/en/permissions and /managed-mcp
+import { plainName } from "../../master/catalog/names.js";
 import { matchesAny } from "../../master/context/tool-filter.js";
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
-import { type Effect, listIn, plainName, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
+import { type Effect, listIn, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
 
 export function claudeRules(settings: Fields, server: RuledServer): Rule[] {
   const { name, plugin } = server;

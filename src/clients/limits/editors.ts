@@ -1,7 +1,8 @@
 // The rules of Amp, Zed, Cursor's command line, Crush and Continue.
+import { plainName } from "../../master/catalog/names.js";
 import { matchesAny } from "../../master/context/tool-filter.js";
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
-import { type Effect, listIn, plainName, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
+import { type Effect, listIn, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
 
 export function ampRules(settings: Fields, { name, entry }: RuledServer): Rule[] {
   const prefixes = [...new Set([plainName(name), name.replace(/\W/g, "_")])].map((plain) => `mcp__${plain}__`);

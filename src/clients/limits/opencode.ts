@@ -1,6 +1,7 @@
 // https://opencode.ai/docs/permissions: `tools` and `permission` in version 1, and `permissions` in version 2.
+import { plainName } from "../../master/catalog/names.js";
 import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
-import { type Effect, listIn, plainName, type Rule, type RuledServer, rulesFor } from "./rules.js";
+import { type Effect, listIn, type Rule, type RuledServer, rulesFor } from "./rules.js";
 
 const EFFECTS = new Map<unknown, Effect>([
   [true, "allow"],

@@ -1,6 +1,7 @@
 // A client's rules for one server, and the tool filter that has the same effect here.
 import type { WrittenFilter } from "../../config/entry-limits.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
+import { plainName } from "../../master/catalog/names.js";
 import { matchesAny } from "../../master/context/tool-filter.js";
 import type { Fields } from "../../protocol/messages.js";
 
@@ -123,11 +124,6 @@ export function textsIn(value: unknown): string[] {
 
 export function listIn(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
-}
-
-/** Clients put `_` for the characters that a model's tool name cannot hold. */
-export function plainName(name: string): string {
-  return name.replace(/[^\w-]/g, "_");
 }
 
 /** The patterns for what may follow `prefix` in a name that matches `pattern`. */

@@ -5,7 +5,7 @@ import { asText } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { nearestWord } from "../../util/spelling.js";
 import { matchesAny } from "../context/tool-filter.js";
-import { listedName } from "./names.js";
+import { listedName, plainName } from "./names.js";
 
 export interface FilterCheck {
   /** Patterns that match no listed name. As a limit must fail closed, one that denies applies to tools' own names. */
@@ -48,7 +48,8 @@ export function checkFilters(settings: Settings, servers: { server: ServerSettin
   for (const { server } of servers) {
     for (const [list, pattern] of patternsOf(server.tools)) {
       const names = [...(ownNamesByServer.get(server.name) ?? [])];
-      const near = !matchesAny([pattern], names) && !pattern.includes("*") && nearestWord(pattern, names);
+      const isMatched = matchesAny([pattern], [...names, ...names.map(plainName)]);
+      const near = !isMatched && !pattern.includes("*") && nearestWord(pattern, names);
       if (near)
         warnings.add(
           `Server "${server.name}": tools.${list}: "${pattern}" matches none of its tools. Did you mean "${near}"?`,

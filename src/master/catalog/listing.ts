@@ -11,7 +11,7 @@ import type { AccessPolicy, Denial } from "../context/access.js";
 import { matchesAny, passesFilter } from "../context/tool-filter.js";
 import { describeEntry, routeArgumentFor } from "./definitions.js";
 import { collectItems, type Entry, type Item, isReadOnly, type Kind, SEARCH_ITEMS } from "./items.js";
-import { listedName } from "./names.js";
+import { listedName, plainName } from "./names.js";
 import { Providers, type RepoGroup } from "./providers.js";
 import type * as Search from "./search/tool-index.js";
 import type { Viewer } from "./viewer.js";
@@ -170,7 +170,8 @@ export class Listing {
   private whyDenied(item: Item, name: string, repo: RepoSettings | undefined): Denial | undefined {
     const names = [name, item.name];
     if (this.kind === "prompts") return this.sources.policy.whyDenied(this.access, { kind: "prompt", names });
-    const ownNames = [asText(item.definition.name)];
+    const ownName = asText(item.definition.name);
+    const ownNames = [ownName, plainName(ownName)];
     const strayPatterns = [...this.sources.strayPatterns].filter((pattern) => matchesAny([pattern], ownNames));
     const denial = this.sources.policy.whyDenied(this.access, {
       kind: "tool",
