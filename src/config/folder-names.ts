@@ -1,5 +1,7 @@
 // The names of the repositories in `repositoryFolders`. Agents and profiles go by a name, so it keeps its folder.
+
 import { basename, dirname, join } from "node:path";
+import type { Logger } from "../logging/log.js";
 import { fieldsOf } from "../protocol/messages.js";
 import { findStateDir } from "../state/locations.js";
 import { StateFile } from "../state/state-files.js";
@@ -34,13 +36,13 @@ export function nameCheckouts(checkouts: NamedCheckout[], folders: string[], con
 }
 
 /** Records the names that these settings have given. */
-export function saveFolderNames({ repos }: Settings): void {
+export function saveFolderNames({ repos }: Settings, log: Logger): void {
   const file = namesFile();
   const stored = fieldsOf(file.read()?.paths);
   const added = repos.filter(({ name, path, isDiscovered }) => isDiscovered && stored[name] !== path);
   if (added.length === 0) return;
   const kept = Object.entries(stored).filter(([, path]) => !added.some((repo) => repo.path === path));
-  file.write({ paths: Object.fromEntries([...kept, ...added.map(({ name, path }) => [name, path])]) });
+  file.writeOrWarn({ paths: Object.fromEntries([...kept, ...added.map(({ name, path }) => [name, path])]) }, log);
 }
 
 /** A valid repository name made from a folder's name. */

@@ -1,5 +1,8 @@
 // Common servers, and the settings that each needs or can do with. A server that is missing here only costs memory.
 
+import { resolve } from "node:path";
+import { expandHome } from "../state/locations.js";
+
 export interface ServerSettingsAdvice {
   /** "shared" becomes "checkout" for an entry that means something else in each checkout. */
   scope: "shared" | "checkout" | "session";
@@ -17,6 +20,8 @@ export interface Invocation {
   args: string[];
   variableNames: string[];
   isInContainer: boolean;
+  /** The paths of the repositories that the config names. */
+  repoPaths: string[];
 }
 
 export interface KnownServer {
@@ -71,8 +76,12 @@ export const KNOWN_SERVERS: KnownServer[] = [
       "mcp/filesystem",
       "src/filesystem/dist",
     ],
-    advise({ args }) {
-      const servesOnlyCheckout = args.every((folder) => /^(\.|\$\{repo\.path\})\/?$/.test(folder));
+    advise({ args, repoPaths }) {
+      // Given one repository by its path, it follows the client's roots into that repository's worktrees.
+      const isRepository = (folder: string) => args.length === 1 && repoPaths.includes(absolutePath(folder));
+      const servesOnlyCheckout = args.every(
+        (folder) => /^(\.|\$\{repo\.path\})\/?$/.test(folder) || isRepository(folder),
+      );
       if (servesOnlyCheckout) return { scope: "checkout", purpose: "the agents in a checkout share one copy" };
       const purpose = "the checkout does not replace its folders";
       const areFoldersFixed = args.every((folder) => /^[/~$]/.test(folder));
@@ -91,6 +100,10 @@ export const KNOWN_SERVERS: KnownServer[] = [
   stateless("fetch", ["mcp-server-fetch", "mcp_server_fetch", "mcp/fetch"], /_PROXY$/i),
   stateless("time", ["mcp-server-time", "mcp_server_time", "mcp/time"], /^TZ$/),
 ];
+
+function absolutePath(folder: string): string {
+  return resolve("/", expandHome(folder.replace(/^\$\{HOME\}/, "~")));
+}
 
 /** It keeps nothing between calls, and reads nothing from its directory. One that loads a `.env` does not belong here. */
 function stateless(title: string, names: string[], variables: RegExp): KnownServer {

@@ -4,7 +4,7 @@ import { clientVariables, replaceClientVariables, usesProjectFolder } from "./cl
 import { textsOf } from "./entry-texts.js";
 import { isBaseVariable, looksSecret } from "./environment.js";
 import type { ServerEntry } from "./schema.js";
-import { withKnownSettings } from "./server-advice.js";
+import { type Surroundings, withKnownSettings } from "./server-advice.js";
 import { referencesIn, type Variables } from "./variables.js";
 
 export interface PlacedEntry extends ServerEntry {
@@ -36,10 +36,10 @@ export function runsWithoutCheckout(entry: PlacedEntry): boolean {
 export function placeEntry(
   written: ServerEntry,
   variables: Variables,
-  inheritedNames: string[],
+  surroundings: Omit<Surroundings, "localNames">,
   repo: RepoSurroundings,
 ): PlacedEntry {
-  const usual = withKnownSettings(written, inheritedNames, repo.localNames);
+  const usual = withKnownSettings(written, { ...surroundings, localNames: repo.localNames });
   if (written.scope !== undefined || !isGlobal(usual)) return usual;
   const references = textsOf(written)
     .filter(({ key }) => !key.startsWith("oauth"))
@@ -54,7 +54,7 @@ export function placeEntry(
     return isLocal || references.some(isLeftToCheckout) ? { ...usual, usesCheckoutVariables: true } : usual;
   }
   if (references.some(isLeftToCheckout)) return { ...usual, scope: "checkout" };
-  return withKnownSettings(written, inheritedNames, [...repo.localNames, ...repo.checkoutNames()]);
+  return withKnownSettings(written, { ...surroundings, localNames: [...repo.localNames, ...repo.checkoutNames()] });
 }
 
 function needsCheckout(entry: PlacedEntry): boolean {
@@ -64,6 +64,6 @@ function needsCheckout(entry: PlacedEntry): boolean {
 
 /** An address such as `http://127.0.0.1:${PORT}/mcp`, which is a checkout's own server. */
 function isOnThisMachine(url: string): boolean {
-  const host = /^https?:\/\/(?:\[([^\]]*)\]|([^/:]*))/.exec(url);
-  return referencesIn(url).length > 0 && isLoopback(host?.[1] ?? host?.[2] ?? "");
+  const [origin = "", ipv6, host] = /^https?:\/\/(?:\[([^\]]*)\]|([^/:]*))[^/]*/.exec(url) ?? [];
+  return referencesIn(origin).length > 0 && isLoopback(ipv6 ?? host ?? "");
 }

@@ -31,11 +31,14 @@ export class PrivateFiles {
   /** For a server that runs in a folder of its own: makes the paths absolute that name something beside the config. */
   resolveBesideConfig({ command, args, env }: CommandLine): CommandLine {
     const scripts = shellScriptsOf({ command, args });
-    const inScript = (word: string) => (this.besideConfig(word) === word ? word : shellWord(this.besideConfig(word)));
+    const inScript = (whole: string, _quote: string, word: string) =>
+      this.besideConfig(word) === word ? whole : shellWord(this.besideConfig(word));
     return {
       command: command.includes("/") ? resolve(dirname(this.configFile), command) : command,
       args: args.map((arg) =>
-        scripts.includes(arg) ? arg.replace(/(?<=^|\s)[\w./-]+(?=$|[\s;&|])/g, inScript) : this.besideConfig(arg),
+        scripts.includes(arg)
+          ? arg.replace(/(?<=^|\s)(["']?)([\w./-]+)\1(?=$|[\s;&|])/g, inScript)
+          : this.besideConfig(arg),
       ),
       env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, this.besideConfig(value)])),
     };

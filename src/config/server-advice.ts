@@ -16,6 +16,14 @@ export interface Advice extends Pick<ServerSettingsAdvice, "flag" | "purpose"> {
   settings: AdvisedSettings;
 }
 
+export interface Surroundings {
+  /** The variables that the server inherits. */
+  inheritedNames?: string[];
+  /** Those that depend on its repository or checkout. */
+  localNames?: string[];
+  repoPaths?: string[];
+}
+
 interface Recognised {
   server: KnownServer;
   /** With its command line split. */
@@ -34,33 +42,23 @@ const RELATIVE_PATH = /^(--?[\w-]+=)?(\.\.?(\/|:|$)|node_modules\/)|^[\w-][\w./-
 const recognisedEntries = new WeakMap<EntryTexts, Recognised | undefined>();
 
 /** The entry with what its server needs. See `adviceFor`. */
-export function withKnownSettings<E extends Entry>(
-  entry: E,
-  inheritedNames: string[] = [],
-  localNames: string[] = [],
-): E {
-  const advice = adviceFor(entry, inheritedNames, localNames);
+export function withKnownSettings<E extends Entry>(entry: E, surroundings: Surroundings = {}): E {
+  const advice = adviceFor(entry, surroundings);
   if (!advice) return entry;
   if (!advice.flag) return { ...entry, ...advice.settings };
   const split = splitCommandLine(entry, ["/"]);
   return { ...split, args: argsWithFlag(split, advice.flag), ...advice.settings };
 }
 
-/**
- * Undefined for an entry that is no known server, or that lacks nothing. A key that the entry sets is respected.
- * Of the variables that the server inherits, `localNames` are those that depend on its repository or checkout.
- */
-export function adviceFor(
-  written: Entry,
-  inheritedNames: string[] = [],
-  localNames: string[] = [],
-): Advice | undefined {
+/** Undefined for an entry that is no known server, or that lacks nothing. A key that the entry sets is respected. */
+export function adviceFor(written: Entry, surroundings: Surroundings = {}): Advice | undefined {
+  const { inheritedNames = [], localNames = [], repoPaths = [] } = surroundings;
   if (!recognisedEntries.has(written)) recognisedEntries.set(written, recognise(written));
   const recognised = recognisedEntries.get(written);
   if (!recognised) return undefined;
   const { server, entry, words, args } = recognised;
   const variableNames = [...Object.keys(entry.env ?? {}), ...inheritedNames, ...localNames];
-  const advice = server.advise({ args, variableNames, isInContainer: runsContainer(entry) });
+  const advice = server.advise({ args, variableNames, repoPaths, isInContainer: runsContainer(entry) });
   const isSetLocally = localNames.some((name) => server.variables?.test(name) && !Object.hasOwn(entry.env ?? {}, name));
   const isLocal = isSetLocally || written.envFile !== undefined || dependsOnCheckout(entry, words);
   const scope = advice.scope === "shared" && isLocal ? "checkout" : advice.scope;

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { type CheckoutEnv, lateNamesIn, lateReference } from "../protocol/launch-variables.js";
 import { CHECKOUT_PLACEHOLDER } from "../protocol/worker-link.js";
+import { resolveUserPath } from "../state/locations.js";
 import { memoizedAdapter } from "./adapt-entry.js";
 import type { EntryExpander, Timing } from "./entry-expander.js";
 import { textsOf } from "./entry-texts.js";
@@ -39,12 +40,16 @@ export class ServerResolver {
   readonly shared: ServerSettings[];
   private readonly adapt;
   private readonly privateFiles: PrivateFiles;
+  private readonly repoPaths: string[];
   private readonly toolEnv: Record<string, string>;
 
   constructor(private readonly parts: ResolverParts) {
     const { configFile, config, secrets, base } = parts;
     this.adapt = memoizedAdapter<PlacedEntry>(secrets);
     this.privateFiles = new PrivateFiles(configFile, secrets.file);
+    this.repoPaths = Object.values(config.repositories).map((entry) =>
+      resolveUserPath(typeof entry === "string" ? entry : entry.path, dirname(configFile)),
+    );
     this.toolEnv = {
       ...base,
       ...Object.fromEntries(
@@ -140,11 +145,17 @@ export class ServerResolver {
   private place(entry: ServerEntry, isOwn: boolean, repo?: RepoContext): PlacedEntry {
     const { config, secrets } = this.parts;
     const byCheckout = Object.entries(config.env).filter(([, template]) => usesRepoVariables(template));
-    return placeEntry(entry, secrets.variables, Object.keys(config.env), {
-      isOwn,
-      localNames: [...byCheckout.map(([name]) => name), ...Object.keys(repo?.entry.env ?? {})],
-      checkoutNames: () => (repo ? variableNamesOf(repo) : []),
-    });
+    const repoPaths = isOwn && repo ? [repo.path] : this.repoPaths;
+    return placeEntry(
+      entry,
+      secrets.variables,
+      { inheritedNames: Object.keys(config.env), repoPaths },
+      {
+        isOwn,
+        localNames: [...byCheckout.map(([name]) => name), ...Object.keys(repo?.entry.env ?? {})],
+        checkoutNames: () => (repo ? variableNamesOf(repo) : []),
+      },
+    );
   }
 }
 

@@ -1,4 +1,4 @@
-import { isAbsolute } from "node:path";
+import { isAbsolute, normalize } from "node:path";
 import { type CheckoutEnv, type LaunchVariables, lateNamesIn } from "../protocol/launch-variables.js";
 import { CHECKOUT_PLACEHOLDER, type InvalidLaunch, type Launch, type ServerSpec } from "../protocol/worker-link.js";
 import { expandHome, folderOfServer } from "../state/locations.js";
@@ -56,7 +56,8 @@ export function resolveServer(entry: PlacedEntry, context: ServerContext): Serve
     tools: entry.tools,
     scope: entry.scope ?? "agent",
     isGlobal: isGlobal(entry),
-    privatePaths: command && cwd === undefined ? context.privateFiles.paths : [],
+    privatePaths:
+      launch.type === "stdio" && launch.cwd === CHECKOUT_PLACEHOLDER && cwd !== "." ? context.privateFiles.paths : [],
     maxInstances: entry.maxInstances,
     hasRoots: entry.roots ?? true,
     // The hash covers only what can change the server's tools, so that editing a timeout or prefix keeps its catalog.
@@ -141,7 +142,7 @@ function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
     warn(`${key}.args holds a secret, which every user of this machine can see with "ps". Pass it in "env" instead.`);
   }
   const command = expandHome(expander.text(`${key}.command`, entry.command ?? ""));
-  if (entry.cwd === undefined && folder !== CHECKOUT_PLACEHOLDER) {
+  if (normalize(`${entry.cwd ?? "."}/`) === "./" && folder !== CHECKOUT_PLACEHOLDER) {
     const found = context.privateFiles.resolveBesideConfig({ command, args, env });
     return { type: "stdio", ...found, env: { ...inheritedEnv, ...found.env }, cwd: folderOfServer(id), ownsCwd: true };
   }

@@ -47,6 +47,7 @@ import { Forwarder } from "./routing/forwarder.js";
 import { KnownWorktrees } from "./routing/known-worktrees.js";
 import { NamedCalls } from "./routing/named-calls.js";
 import { OpenQuestions } from "./routing/open-questions.js";
+import { Origins } from "./routing/origins.js";
 import { ResourceIndexes } from "./routing/resource-indexes.js";
 import { Resources } from "./routing/resources.js";
 import { ServerRouter } from "./routing/server-router.js";
@@ -133,7 +134,16 @@ export class Gateway implements ShutdownHooks {
     const viewers = new Viewers(settings, catalog, router);
     const questions = new OpenQuestions(signingKey, tracker);
     this.questions = questions;
-    const forwarder = new Forwarder(settings, fleet, catalog.offers, questions, agentInstances, states, tracker);
+    const forwarder = new Forwarder(
+      settings,
+      fleet,
+      catalog.offers,
+      questions,
+      agentInstances,
+      states,
+      tracker,
+      new Origins(stateDir, log),
+    );
     const namedCalls = new NamedCalls({ settings, fleet, catalog, router, servers, viewers, forwarder, redactor });
     const indexes = new ResourceIndexes(fleet, catalog, agentInstances);
     const resources = new Resources({ catalog, router, servers, viewers, forwarder, indexes });

@@ -10,9 +10,14 @@ interface Process {
 }
 
 export function describeRecovered(before: GatewayStatus, after: GatewayStatus): string[] {
-  const wasDown = new Set(processesIn(before).flatMap(({ label, status }) => (status.error ? label : [])));
+  const down = processesIn(before).filter(({ status }) => status.error);
+  const statesBefore = new Map(down.map(({ label, status }) => [label, status.state]));
+  // A server that was tried for no agent is stopped again. One that was disabled is not tried at all.
+  const wasTried = ({ label, status }: Process) =>
+    status.state === "ready" ||
+    ("cwd" in status && statesBefore.get(label) !== "invalid" && status.state !== "starting");
   const recovered = processesIn(after).filter(
-    ({ label, status }) => wasDown.has(label) && status.state === "ready" && !status.error,
+    (one) => statesBefore.has(one.label) && wasTried(one) && !one.status.error,
   );
   return [...new Set(recovered.map(({ label }) => `${label} works again`))];
 }

@@ -5,7 +5,7 @@ import { InternalMethod } from "../protocol/worker-link.js";
 import { messageOf } from "../util/failure.js";
 import { plural } from "../util/wording.js";
 import { FULL_ACCESS } from "./context/access.js";
-import { type ServerTarget, sendInBackground, type Target } from "./fleet/target.js";
+import { type ServerTarget, sendInBackground, serverTarget, type Target } from "./fleet/target.js";
 import type { ServerChoice } from "./http/admin-routes.js";
 import type { StatusSources } from "./status.js";
 
@@ -46,6 +46,13 @@ export class ServerControl {
     if (instances.length === 0) return this.start(choice);
     const outcome: Outcome = { changes: [], problems: [], warnings: [] };
     await Promise.all(instances.map((instance) => this.restartInstance(instance, outcome)));
+    // Agents' instances start with their next call, so a copy without an owner shows whether they will.
+    const untried = instances.find(({ target, hasFailed }) => target.owner && !hasFailed)?.target;
+    if (untried && instances.every(({ target }) => target.owner))
+      await this.startInstance(
+        serverTarget(this.gateway.fleet, untried.server, { slot: untried.slot, checkout: untried.checkout }),
+        outcome,
+      );
     return outcome;
   }
 
@@ -56,7 +63,9 @@ export class ServerControl {
       return this.reportFailure(error, outcome);
     }
     if (!target.owner || hasFailed) return this.startInstance(target, outcome);
-    outcome.changes.push(`${labelOf(target)} was stopped for ${target.owner.clientName}, whose next call starts it.`);
+    outcome.changes.push(
+      `${labelOf(target)} was stopped for ${target.owner.clientName}, whose next call gets state_lost.`,
+    );
   }
 
   private async startInstance(target: ServerTarget, outcome: Outcome): Promise<void> {

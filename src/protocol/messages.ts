@@ -27,11 +27,10 @@ export type RpcRequest = Message & { id: RequestId; method: string };
 /**
  * A response without its id. `bulk` is more members of the result, as JSON text that
  * the master passes on without parsing, so that a huge result does not block it.
- * `links` are the URIs of the resources that it points to. `run` names the run of a server that now holds the caller's state.
+ * `links` are the URIs of the resources that it points to.
  */
 export type Reply =
-  | { result: Fields; bulk?: Buffer[]; links?: string[]; run?: string; error?: undefined }
-  | { error: RpcError; result?: undefined };
+  { result: Fields; bulk?: Buffer[]; links?: string[]; error?: undefined } | { error: RpcError; result?: undefined };
 
 /** What `repomux call` and `repomux tools` call themselves. */
 export const CLI_CLIENT_NAME = "repomux-cli";

@@ -221,10 +221,14 @@ export interface WorkerRequest {
   /** The same for two calls only if they are known to come from one agent. */
   agent?: string;
   callerEra?: Era;
+  /** Set on a connection that agents share only because its server has no sessions: whose cookies to use. */
+  cookieOwner?: string;
   /** Absent for an instance that agents share. */
   owner?: InstanceOwner;
   /** The run of the server that holds the caller's state. On any other, the call is refused. */
   expectedRun?: string;
+  /** The server is not to ask for the client's roots, by which a profile could point it at what it may not see. */
+  hidesRoots?: boolean;
   /** Set when the call itself named no checkout: where to look for linked worktrees that it may have meant. */
   fallbackGitCommonDir?: string;
   /** Questions that an older client answered with an error, which `inputResponses` cannot carry. */
@@ -250,7 +254,9 @@ export type WorkerFrame =
   /** A receipt for every request up to this id. */
   | { received: number }
   | { id: number; notification: Notification }
-  | { id: number; result: Fields; hasBulk?: true; links?: string[]; run?: string }
+  /** The call starts in this run of its server, which holds its agent's state from now on. */
+  | { id: number; run: string }
+  | { id: number; result: Fields; hasBulk?: true; links?: string[] }
   | { id: number; error: RpcError }
   | { id: number; failure: string; tag: ErrorTag };
 

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync }
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type WriteFileAtomic from "write-file-atomic";
-import { Failure, messageOf } from "../util/failure.js";
+import { codeOf, Failure, messageOf } from "../util/failure.js";
 
 const require = createRequire(import.meta.url);
 
@@ -19,6 +19,7 @@ export function ensureStateDir(stateDir: string): void {
     const ignoreFile = join(stateDir, ".gitignore");
     if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { mode: 0o600 });
   } catch (error) {
+    if (codeOf(error) === "ENOSPC" || codeOf(error) === "EDQUOT") throw error;
     throw new Failure(
       `Cannot use the state directory ${stateDir}: ${messageOf(error)}. Fix its owner, or set REPOMUX_STATE_DIR.`,
     );
@@ -59,6 +60,15 @@ export class StateFile<T extends object> {
 
   write(content: T): void {
     writeAtomically(this.path, `${JSON.stringify({ format: this.format, ...content })}\n`, 0o600, this.writeOptions);
+  }
+
+  /** For a file that the gateway can go on without, as on a full disk. */
+  writeOrWarn(content: T, log: { warn(message: string): void }): void {
+    try {
+      this.write(content);
+    } catch (error) {
+      log.warn(`Cannot save ${this.path}: ${messageOf(error)}`);
+    }
   }
 
   remove(): void {

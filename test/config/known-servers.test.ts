@@ -85,7 +85,7 @@ test("a key that the entry sets is respected", () => {
 
 test("a server is not shared between repositories that configure it differently", () => {
   const sentry = entryOf("sentry-mcp");
-  expect(withKnownSettings(sentry, [], ["SENTRY_HOST"]).scope).toBe("checkout");
-  expect(withKnownSettings(sentry, [], ["DATABASE_URL"]).scope).toBe("shared");
+  expect(withKnownSettings(sentry, { localNames: ["SENTRY_HOST"] }).scope).toBe("checkout");
+  expect(withKnownSettings(sentry, { localNames: ["DATABASE_URL"] }).scope).toBe("shared");
   expect(withKnownSettings({ ...sentry, envFile: ".env" }).scope).toBe("checkout");
 });

@@ -36,7 +36,7 @@ describe("with a running gateway", () => {
   beforeAll(() => box.serve({ repositories: { api: box.repo("api"), web: box.repo("web") } }));
 
   test.each([
-    [["call", "git_log"], 1, "Say which repository"],
+    [["call", "git_log"], 1, "repomux add"],
     [["call", "git_logs"], 2, 'The nearest is "git_log"'],
     [["call", "git_log", "{limit: 1}"], 2, "not valid JSON"],
     [["tools", "--repo", "nope"], 2, "There are: api, web"],
@@ -114,5 +114,7 @@ test("a config that the running gateway does not use is pointed out, and a serve
   expect(stderr).toContain(`The running gateway uses ${box.configFile}`);
   expect((await box.cli(["--config", box.configFile, "status"])).stderr).toBe("");
   const error = { code: -32601, message: "No such thing" };
-  expect((await box.cli(["call", "probe__fail", JSON.stringify({ error })])).stderr).toMatch(/^[^{]*No such thing\n$/);
+  expect((await box.cli(["call", "probe__fail", JSON.stringify({ error, repo: "api" })])).stderr).toMatch(
+    /^[^{]*No such thing\n$/,
+  );
 });

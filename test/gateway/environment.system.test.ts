@@ -33,7 +33,7 @@ test("workers and hosted servers get exactly their own variables, and no secret 
         api: { path: box.repo("api"), env: { LEVEL: "api", API_ONLY: "${env:API_KEY}" } },
         web: { path: box.repo("web"), env: { DATABASE_URL: "${WEB_DB}" }, github: { token: "${WORK}" } },
       },
-      mcpServers: { probe: probe({}, { env: { OWN: "${UNSET:-fallback}", PORT: 80 } }) },
+      mcpServers: { probe: probe({}, { scope: "checkout", env: { OWN: "${UNSET:-fallback}", PORT: 80 } }) },
     },
     { env: shell },
   );

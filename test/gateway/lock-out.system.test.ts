@@ -10,7 +10,7 @@ test("commands reach a gateway whose token is no longer the saved one", async ()
   const box = sandbox();
   const gateway = await box.serve({ repositories: { api: box.repo("api") } });
   box.write(box.secretsFile, "REPOMUX_TOKEN=a-new-token-0123456789\n", 0o600);
-  for (const args of [["reload"], ["status"], ["call", "git_log"], ["stop"]]) {
+  for (const args of [["reload"], ["status"], ["call", "list_repos"], ["stop"]]) {
     const { code, stderr } = await box.cli(args);
     expect(code, stderr).toBe(0);
   }

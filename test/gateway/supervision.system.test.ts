@@ -10,7 +10,10 @@ test.concurrent("a hung worker is replaced, and a call that it never read goes t
   onTestFinished,
 }) => {
   const box = sandbox(onTestFinished);
-  const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { probe: probe() } });
+  const gateway = await box.serve({
+    repositories: { api: box.repo("api") },
+    mcpServers: { probe: probe({}, { scope: "checkout" }) },
+  });
   const client = await gateway.connect("legacy");
   await client.text("probe__echo", { text: "warm" });
   const { pid } = await gateway.repo("api");

@@ -56,7 +56,7 @@ describe.each([["any"], ["a pinned"]])("restart on %s port", (kind) => {
     const port = kind === "any" ? undefined : await freePort();
     const gateway = await box.serve({
       repositories: { api: { path: box.repo("api"), port } },
-      mcpServers: { probe: probe() },
+      mcpServers: { probe: probe({}, { scope: "checkout" }) },
     });
     const clients = await Promise.all(ERAS.map((era) => gateway.connect(era)));
     const running = clients[0].text("probe__wait", { gate: slow.file });

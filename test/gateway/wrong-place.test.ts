@@ -24,7 +24,10 @@ describe("with one repository", () => {
   beforeAll(async () => {
     [api, project] = [box.repo("api"), box.repo("never added")];
     box.write("api/README.md", "uncommitted");
-    gateway = await box.serve({ repositories: { api }, mcpServers: { files: FILES } });
+    gateway = await box.serve({
+      repositories: { api },
+      mcpServers: { files: FILES, absolute: { ...FILES, args: [api] } },
+    });
   });
 
   async function refusalOfWrite(agent, args = {}) {
@@ -44,6 +47,33 @@ describe("with one repository", () => {
       expect(await agent.error("git_status")).toContain("repomux add");
       expect(await agent.text("files__read_text_file", { path: "README.md", repo: "api" })).toContain("uncommitted");
     });
+  });
+
+  test.each([
+    ["fails to give its roots", () => Promise.reject(new Error("No workspace"))],
+    ["works on another machine", () => ({ roots: [{ uri: "file://laptop/home/u/api" }] })],
+  ])("a client that %s is refused", async (_, roots) => {
+    expect(await refusalOfWrite(await gateway.connect("legacy", { answers: { roots } }))).toContain(
+      "Say which repository",
+    );
+  });
+
+  test("a client that had only listed its tools is refused in the folder of its removed worktree", async () => {
+    const cwd = box.path("api/.worktrees/listed");
+    box.git(api, "worktree", "add", "--detach", cwd);
+    const agent = await gateway.connect("modern", withRoots(cwd));
+    const known = () => readFileSync(join(box.stateDir, "worktrees.json"), "utf8");
+    await expect.poll(() => agent.toolNames().then(known)).toContain(cwd);
+    box.git(api, "worktree", "remove", cwd);
+    box.write(join(cwd, "node_modules/.vite/deps.json"), "{}");
+    expect(await refusalOfWrite(agent)).toContain("was a worktree");
+  });
+
+  test("a server that was given the repository's path follows the agent into its worktree", async () => {
+    const cwd = box.path("followed");
+    box.git(api, "worktree", "add", "--detach", cwd);
+    const agent = await gateway.connect("legacy", { cwd });
+    await expect.poll(() => agent.text("absolute__list_allowed_directories")).toBe(`Allowed directories:\n${cwd}`);
   });
 
   test("a client that is too slow to give its roots is refused", async () => {
@@ -111,7 +141,7 @@ test("a server without a checkout cannot reach the gateway's own files, and find
   box.write(".config/repomux/servers/probe.mjs", readFileSync(probe().args[0]));
   const mcpServers = {
     own: { ...FILES, scope: "session" },
-    all: { ...FILES, scope: "shared" },
+    all: { ...FILES, scope: "shared", cwd: "." },
     script: { command: process.execPath, args: ["servers/probe.mjs"], scope: "shared" },
   };
   const agent = await (await box.serve({ mcpServers })).connect("legacy");

@@ -113,12 +113,15 @@ function database({ method, params, args, answer, refuse }) {
 
 test("a link that its own server has lost is not read from a server of the same kind", async () => {
   const stage = (STAGE) => scripted(database, { env: { STAGE } });
-  const twins = await sandbox().serve({ mcpServers: { production: stage("production"), staging: stage("staging") } });
+  const box = sandbox();
+  const twins = await box.serve({ mcpServers: { production: stage("production"), staging: stage("staging") } });
   const client = await twins.connect("modern");
   for (const uri of ["row://7", "export://latest"]) {
     await client.text("staging__run", { uri });
     await expect(read(client, uri), uri).rejects.toThrow("Deleted");
   }
+  await twins.stop();
+  await expect(read(await (await box.serve()).connect("modern"), "row://7")).rejects.toThrow("Deleted");
 });
 
 test("one agent's links and apps are not another's", async () => {

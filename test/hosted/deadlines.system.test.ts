@@ -23,7 +23,7 @@ test.concurrent("a question that a 2026 client walked away from gives way to ano
   onTestFinished,
 }) => {
   const box = sandbox(onTestFinished);
-  const gateway = await serve(box, { probe: probe({}, { concurrency: 1 }) });
+  const gateway = await serve(box, { probe: probe({}, { scope: "checkout", concurrency: 1 }) });
   const question = {
     method: "elicitation/create",
     params: { message: "Sure?", requestedSchema: { type: "object", properties: {} } },
@@ -50,8 +50,8 @@ test.concurrent("a call past its timeout is cancelled, and a server that then st
   const box = sandbox(onTestFinished);
   const slow = gate(box);
   const gateway = await serve(box, {
-    slow: probe({}, { timeouts: { call: 2 } }),
-    frozen: probe({}, { timeouts: { call: 2 } }),
+    slow: probe({}, { scope: "checkout", timeouts: { call: 2 } }),
+    frozen: probe({}, { scope: "checkout", timeouts: { call: 2 } }),
   });
   const client = await gateway.connect("modern");
   await expect.poll(async () => (await gateway.repo("api")).servers.map(({ state }) => state)).toContain("ready");

@@ -1,8 +1,10 @@
 // The real reference servers, pasted into the config as their own pages write them.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { ROOT, sharedSandbox } from "../support/sandbox.js";
+import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
+import { linesOf } from "../support/servers.js";
 
 const box = sharedSandbox();
 const program = (name) => join(ROOT, "node_modules/.bin", `mcp-server-${name}`);
@@ -33,6 +35,18 @@ test("two agents that write to the memory server at once lose nothing", async ()
   await Promise.all(names.map(write));
   const lines = readFileSync(box.path("memory.jsonl"), "utf8").trim().split("\n");
   expect(lines.map((line) => JSON.parse(line).name).sort()).toEqual(names.sort());
+});
+
+test("nor do they with the same entry in two repositories", async () => {
+  const own = sandbox();
+  const mcpServers = { memory: { command: program("memory"), env: { MEMORY_FILE_PATH: own.path("memory.jsonl") } } };
+  const repositories = Object.fromEntries(["api", "web"].map((name) => [name, { path: own.repo(name), mcpServers }]));
+  const agent = await (await own.serve({ repositories })).connect("legacy");
+  const entities = (index) => [{ name: `fact-${index}`, entityType: "fact", observations: [] }];
+  const write = (_, index) =>
+    agent.text("memory__create_entities", { repo: index % 2 ? "api" : "web", entities: entities(index) });
+  await Promise.all(Array.from({ length: 40 }, write));
+  expect(linesOf(own.path("memory.jsonl"))).toHaveLength(40);
 });
 
 test("a filesystem server keeps its folder", async () => {

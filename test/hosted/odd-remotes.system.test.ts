@@ -54,7 +54,7 @@ let hostedRemotes = 0;
 async function serve(odd = undefined) {
   const remote = await startRemote(sandbox(), odd);
   // The path makes this a new server to the gateway, even if an earlier one had the same port.
-  const { gateway, newLog } = await host({ far: { url: `${remote.url}/${++hostedRemotes}` } });
+  const { gateway, newLog } = await host({ far: { url: `${remote.url}/${++hostedRemotes}`, scope: "shared" } });
   const client = await gateway.connect("legacy");
   expect(await client.text("far__run")).toBe("run 1");
   return { remote, gateway, client, newLog };

@@ -93,6 +93,17 @@ describe("a server that offers something else in each checkout", () => {
   });
 });
 
+test("a tool that a checkout has gained since it was listed can be called", async () => {
+  const box = sandbox();
+  const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { p: probe() } });
+  const agent = await gateway.connect("legacy");
+  await until(async () => (await agent.toolNames()).includes("p__echo"));
+  await until(async () => (await gateway.server("api", "p")).pid === null);
+  box.write("api/tools.json", JSON.stringify([{ name: "gained", inputSchema: { type: "object" } }]));
+  await agent.call("p__gained").catch(() => {});
+  expect(await agent.toolNames()).toContain("p__gained");
+});
+
 test("a tool that a call adds is offered to that agent alone", async () => {
   const box = sandbox();
   const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { db: database() } });

@@ -10,7 +10,9 @@ test.each(["legacy", "sse", "modern"])(
     const box = sandbox();
     const port = await freePort();
     const remote = await startRemote(box, kind, port);
-    const gateway = await box.serve({ mcpServers: { far: { url: `http://127.0.0.1:${port}/mcp`, headers } } });
+    const gateway = await box.serve({
+      mcpServers: { far: { url: `http://127.0.0.1:${port}/mcp`, headers, scope: "shared" } },
+    });
     const connect = (era) =>
       gateway.connect(era, { answers: { elicitation: () => ({ action: "accept", content: { name: era } }) } });
     const clients = await Promise.all(ERAS.map(connect));

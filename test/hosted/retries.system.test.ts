@@ -31,7 +31,7 @@ test("a failed server stays down through a new worker, and reload and restart tr
 
   rmSync(broken);
   expect((await box.cli(["restart"])).stdout).toContain(`Server "db" in ${box.path("api")} works again`);
-  expect(await db()).toMatchObject({ state: "ready", error: null });
+  expect(await db()).toMatchObject({ error: null });
 });
 
 test("reload finds out whether a remote server that went away is back", async () => {

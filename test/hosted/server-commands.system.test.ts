@@ -17,7 +17,11 @@ describe("with a gateway running", () => {
     gateway = await box.serve({
       repositories: { api: box.repo("api") },
       repositoryFolders: ["~/code"],
-      mcpServers: { each: probe(), one: probe({}, { scope: "shared" }), own: probe({}, { scope: "session" }) },
+      mcpServers: {
+        each: probe({}, { scope: "checkout" }),
+        one: probe({}, { scope: "shared" }),
+        own: probe({}, { scope: "session" }),
+      },
     });
     client = await gateway.connect("legacy");
   });
@@ -85,10 +89,9 @@ describe("with a gateway running", () => {
 
   test("restart stops an agent's own instance", async () => {
     const { pid } = await whoami("own");
-    expect((await server("restart", "own")).stdout).toContain("whose next call starts it");
-    expect(
-      JSON.parse((await client.call("own__whoami")).content.find(({ text }) => text[0] === "{").text).pid,
-    ).not.toBe(pid);
+    expect((await server("restart", "own")).stdout).toMatch(/whose next call gets state_lost.*is ready/s);
+    expect(await client.error("own__whoami")).toContain("restarted on request");
+    expect((await whoami("own")).pid).not.toBe(pid);
   });
 });
 

@@ -9,7 +9,10 @@ const question = {
   params: { message: "Sure?", requestedSchema: { type: "object", properties: {} } },
 };
 const serve = (box) =>
-  box.serve({ repositories: { api: box.repo("api") }, mcpServers: { probe: probe({}, { concurrency: 1 }) } });
+  box.serve({
+    repositories: { api: box.repo("api") },
+    mcpServers: { probe: probe({}, { scope: "checkout", concurrency: 1 }) },
+  });
 
 test("a call does not wait for an answer that its server has given up on, or has died without", async () => {
   const box = sandbox();

@@ -88,14 +88,14 @@ test("an upgrade does not give up a working port for a saved one that is taken",
   expect(await job.status()).toMatchObject({ pid, state: "ready" });
 }, 240_000);
 
-test("an upgrade waits until no agent has state in a session server", async () => {
-  const job = await LaunchdJob.install({ mcpServers: { own: probe({}, { scope: "session" }) } });
+test("an upgrade waits until no agent has state in an instance of its own, and status says for whom", async () => {
+  const job = await LaunchdJob.install({ mcpServers: { own: probe() } });
   const { pid } = await job.status();
   const agent = await job.connect("legacy");
   const serverPid = async () => JSON.parse(await agent.text("own__whoami", { repo: "api" })).pid;
   const before = await serverPid();
   job.installPackage("99.0.0");
-  await until(async () => (await job.status()).upgrade?.includes('once no agent has state in "own"'));
+  await until(async () => /waits for \S+ \S+ in "own"/.test((await job.status()).upgrade));
   // Nothing marks a restart that does not happen. This is longer than the service's poll.
   await sleep(6000);
   expect([(await job.status()).pid, await serverPid()]).toEqual([pid, before]);

@@ -5,6 +5,8 @@ import type { Cancellation } from "../../src/util/cancellation.js";
 export interface Caller {
   /** Equal for two callers only if they are known to be one agent. */
   readonly agent: string | undefined;
+  /** See `WorkerRequest`. */
+  readonly cookieOwner: string | undefined;
   notify(notification: Notification): void;
   /** An older server's question. `answer` must be called once. */
   ask(question: Notification, answer: (reply: Reply) => void): void;

@@ -10,7 +10,7 @@ export function withCheckoutNote(request: WorkerRequest, reply: Reply): Reply {
   // Git removes the "worktrees" folder with the last linked worktree.
   if (!existsSync(join(commonDir, "worktrees"))) return reply;
   const others = dirname(commonDir) === checkout ? "one of its linked worktrees" : "another worktree of its repository";
-  const { result, run } = reply as Extract<Reply, { result: object }>;
+  const { result } = reply as Extract<Reply, { result: object }>;
   const note = { type: "text", text: `[repomux: this ran in ${checkout}, not in ${others}.]` };
-  return { result: { ...result, content: [...(Array.isArray(result.content) ? result.content : []), note] }, run };
+  return { result: { ...result, content: [...(Array.isArray(result.content) ? result.content : []), note] } };
 }

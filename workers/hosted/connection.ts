@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Offer, WorkerRequest } from "../../src/protocol/worker-link.js";
 import type { Child } from "../../src/supervision/supervised.js";
 import { type Failure, messageOf } from "../../src/util/failure.js";
-import { Limiter } from "../../src/util/limiter.js";
+import type { Limiter } from "../../src/util/limiter.js";
 import { deferred, settlesWithin } from "../../src/util/waiting.js";
 import type { Preparation } from "../runtime/launch.js";
 import { isConnectionDead, type Refusal } from "./dead-connection.js";
@@ -16,7 +16,7 @@ import { OPTIONAL_WAIT_MS } from "./session-lists.js";
 export interface ConnectionOptions extends SessionOptions {
   /** Of the definition that is run. */
   hash: string;
-  concurrency?: number;
+  limiter: Limiter;
   subscribedUris(): string[];
   onOffer(offer: Offer): void;
   onEnding(): void;
@@ -30,7 +30,6 @@ export class Connection implements Child {
   private readonly started = deferred();
   readonly ready = this.started.promise;
   readonly exited: Promise<string>;
-  readonly limiter: Limiter;
   readonly run = randomUUID();
   /** Its agent has called a tool, so what it lists may be that agent's doing. */
   isUsed = false;
@@ -49,7 +48,6 @@ export class Connection implements Child {
     public options: ConnectionOptions,
     readonly preparation: Preparation,
   ) {
-    this.limiter = new Limiter(options.concurrency ?? Number.POSITIVE_INFINITY);
     this.exited = this.live().finally(() => this.markEnding());
   }
 

@@ -120,7 +120,8 @@ async function send(
   params: Fields,
 ): Promise<Reply> {
   const { peer, handshake } = session;
-  const { limiter, options } = connection;
+  const { options } = connection;
+  const { limiter } = options;
   const mirrorsParams = method === "tools/call" && handshake.era === "modern" && options.launch.type !== "stdio";
   const headers = mirrorsParams
     ? paramHeaders(session.definitionOf("tools", params.name), params.arguments)

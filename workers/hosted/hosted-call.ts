@@ -63,6 +63,7 @@ export function awaitEnd(requestState: unknown, cancellation: Cancellation): Pro
  */
 export class HostedCall implements Caller {
   readonly agent: string | undefined;
+  readonly cookieOwner: string | undefined;
   readonly cancellation = new Cancellation();
   private attachment?: Attachment;
   private outcome?: Promise<Reply>;
@@ -75,6 +76,7 @@ export class HostedCall implements Caller {
 
   constructor(request: WorkerRequest) {
     this.agent = request.agent;
+    this.cookieOwner = request.cookieOwner;
     this.isCallerLegacy = request.callerEra === "legacy";
     this.capabilities = fieldsOf(metaOf(request.params)[META.clientCapabilities]);
   }

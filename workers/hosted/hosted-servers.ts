@@ -81,12 +81,14 @@ export class HostedServers {
       return instance.use(request, cancellation, (connection) => listResources(connection, cancellation));
     }
     const { spec, supervisor } = instance;
-    if (!spec.hasRoots) hideClientRoots(request);
+    if (!spec.hasRoots || request.hidesRoots) hideClientRoots(request);
     // The agent hears of its loss first, also if the server no longer starts.
     if (request.expectedRun)
       await refuseIfStateIsLost(request, spec.name, supervisor.state === "ready" ? supervisor.current : undefined);
     const work = (call: HostedCall) =>
-      instance.use(request, call.cancellation, (connection) => forwardOnOwnState(spec, connection, request, call));
+      instance.use(request, call.cancellation, (connection) =>
+        forwardOnOwnState(spec, connection, request, call, exchange),
+      );
     return withCheckoutNote(request, await new HostedCall(request).run(request, exchange, work));
   }
 

@@ -20,6 +20,7 @@ import { awakeClock } from "../../src/util/clock.js";
 import { Failure } from "../../src/util/failure.js";
 import { inodeOf, Preparation, retireIfOutdated } from "../runtime/launch.js";
 import { log, tellMaster, warnAbout } from "../runtime/master-link.js";
+import { limiterFor } from "./concurrency.js";
 import { Connection } from "./connection.js";
 import type { Refusal } from "./dead-connection.js";
 import { reportSuccess } from "./login/access-tokens.js";
@@ -28,7 +29,7 @@ import { noteEnding } from "./own-state.js";
 import { HttpRefusal } from "./transports/transport.js";
 
 const MAX_DELIVERY_ATTEMPTS = 3;
-/** Long enough for the lists that a client asks for as it starts. */
+/** Long enough for the lists that a client asks for as it starts, and for tools that a server adds just after its start. */
 const PROBE_LINGER_SECONDS = 2;
 const CONNECTION_REJECTED = "turned its connection away, as after a restart";
 
@@ -149,8 +150,8 @@ export class Instance {
     }
   }
 
-  /** Starts the server if need be, and answers with its offer. A process that nobody else needs is stopped again. */
-  async discover(request: WorkerRequest, cancellation: Cancellation, stopsAfterwards = this.isProbe): Promise<Reply> {
+  /** Starts the server if need be, and answers with its offer. */
+  async discover(request: WorkerRequest, cancellation: Cancellation, stopsAfterwards = false): Promise<Reply> {
     const reply = await this.use(request, cancellation, async (connection) => ({ result: this.reportOf(connection) }));
     if (stopsAfterwards) this.supervisor.retireIfUnused("was stopped, since no agent needs it yet");
     return reply;
@@ -159,10 +160,10 @@ export class Instance {
   /** Lists the server again. No client is waiting, so a server that is down gets no cooldown for it. */
   async refreshOffer(request: WorkerRequest, cancellation: Cancellation): Promise<Reply> {
     const { state, current, backoff } = this.supervisor;
-    if (state === "starting") return this.discover(request, cancellation, false);
+    if (state === "starting") return this.discover(request, cancellation);
     if (state === "ready") await current?.relist();
     if (state !== "idle") return { result: current ? this.reportOf(current) : {} };
-    return this.discover(request, cancellation, this.spec.launch.type === "stdio").catch((error) => {
+    return this.discover(request, cancellation, this.spec.launch.type === "stdio" && !this.isProbe).catch((error) => {
       backoff.reset();
       this.host.onChange();
       throw error;
@@ -222,7 +223,7 @@ export class Instance {
 
   private launch(): Connection {
     const { checkout, owner, supervisor } = this;
-    const { id, name, hash, launch, login, protocol, concurrency, hasRoots, isGlobal } = this.spec;
+    const { id, name, hash, launch, login, protocol, hasRoots, isGlobal } = this.spec;
     const notifications = new NotificationCoalescer(
       () => this.subscribedUris,
       (notification) => tellMaster({ type: "notification", server: id, checkout, owner, notification }),
@@ -240,7 +241,7 @@ export class Instance {
           checkout && hasRoots && !isGlobal
             ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] }
             : undefined,
-        concurrency,
+        limiter: limiterFor(this.spec),
         stallSeconds: this.host.timeouts().stalledWrite,
         subscribedUris: () => this.subscribedUris,
         onOffer: (offer) => {

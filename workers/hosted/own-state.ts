@@ -1,8 +1,10 @@
-// A call runs only on the state that its agent expects: its own, in the run of the server that it last had a result from.
+// A call runs only on the state that its agent expects: its own, in the run of the server that it last called.
+
 import { LRUCache } from "lru-cache";
 import { nothingWasRun, stateLost } from "../../src/protocol/errors.js";
 import type { Reply } from "../../src/protocol/messages.js";
 import { isPerAgent, type ServerSpec, type WorkerRequest } from "../../src/protocol/worker-link.js";
+import type { Exchange } from "../runtime/calls.js";
 import type { Connection } from "./connection.js";
 import { forward } from "./forward.js";
 import type { HostedCall } from "./hosted-call.js";
@@ -31,6 +33,7 @@ export async function forwardOnOwnState(
   connection: Connection,
   request: WorkerRequest,
   call: HostedCall,
+  exchange: Exchange,
 ): Promise<Reply> {
   const session = await connection.sessionFor(request);
   if (request.expectedRun) await refuseIfStateIsLost(request, spec.name, connection);
@@ -41,8 +44,9 @@ export async function forwardOnOwnState(
     await connection.relist();
     throw nothingWasRun("server_starting", `Server "${spec.name}" has begun to keep sessions. Try again for your own.`);
   }
-  const isToolCall = request.method === "tools/call";
-  connection.isUsed ||= isToolCall;
-  const reply = await forward(connection, session, request, call);
-  return isToolCall && reply.result ? { result: reply.result, run: connection.run } : reply;
+  if (request.method === "tools/call" && !request.expectedRun) {
+    connection.isUsed = true;
+    exchange.announceRun(connection.run);
+  }
+  return forward(connection, session, request, call);
 }

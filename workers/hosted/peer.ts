@@ -102,7 +102,7 @@ export class Peer {
         return;
       }
       const sent = progressToken === undefined ? params : { ...params, _meta: { ...meta, progressToken: id } };
-      this.transport.send({ jsonrpc: "2.0", id, method, params: sent }, headers);
+      this.transport.send({ jsonrpc: "2.0", id, method, params: sent }, headers, caller?.cookieOwner);
       cancellation?.onCancel((reason) => this.cancel(id, reason));
     });
   }

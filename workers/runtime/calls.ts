@@ -17,6 +17,7 @@ import { log, warnAbout } from "./master-link.js";
 export interface Exchange {
   cancellation: Cancellation;
   notify(notification: Notification): void;
+  announceRun(run: string): void;
 }
 
 export type Answer = (request: WorkerRequest, exchange: Exchange) => Promise<Reply>;
@@ -95,6 +96,10 @@ class RunningCall implements Exchange {
     });
   }
 
+  announceRun(run: string): void {
+    batchWrites(this.answers).write(toLine({ id: this.id, run }));
+  }
+
   cancel(): void {
     this.end();
     this.cancellation.cancel(new GatewayError({ code: "cancelled", ran: "unknown" }, "The call was cancelled."));
@@ -116,7 +121,7 @@ function withBulk(id: number, reply: Reply): string {
   const structuredContent = isFields(bulk.structuredContent) ? undefined : bulk.structuredContent;
   if (structuredContent !== undefined) bulk.structuredContent = undefined;
   const result = { resultType, isError, ttlMs, cacheScope, _meta, structuredContent };
-  const frame = toLine({ id, result, hasBulk: true, links: linksIn(reply.result), run: reply.run });
+  const frame = toLine({ id, result, hasBulk: true, links: linksIn(reply.result) });
   return `${frame}${JSON.stringify(bulk).slice(1, -1)}\n`;
 }
 

@@ -4,7 +4,7 @@ import type { Cancellation } from "../../util/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../util/clock.js";
 import { settlesWithin } from "../../util/waiting.js";
 import type { Fleet } from "../fleet/fleet.js";
-import { type ServerTarget, sendInBackground, worktreeOf } from "../fleet/target.js";
+import { type ServerTarget, sendInBackground } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
 import type { OfferStore } from "./offer-store.js";
 
@@ -81,9 +81,7 @@ export class Discovery {
       cancellation ? "background" : "discovery",
     );
     // The worker announces the offer too, but that could arrive after our caller has looked.
-    const worktree = worktreeOf(target);
-    if (result?.offer && !this.offers.hasRunIn(target.slot.repo, worktree, target.server))
-      this.offers.put(target.slot, result as OfferReport);
+    if (result?.offer) this.offers.put(target.slot, result as OfferReport);
   }
 
   private attempt(hash: string, pending: PendingDiscovery): void {

@@ -4,7 +4,6 @@ import type { Logger } from "../../logging/log.js";
 import { fieldsOf } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { StateFile } from "../../state/state-files.js";
-import { messageOf } from "../../util/failure.js";
 
 /** What one server definition has offered, by place, the oldest first. Equal offers are one object. */
 export type OffersByPlace = Map<string, Offer>;
@@ -60,11 +59,7 @@ export class OfferFiles {
   }
 
   private save(name: string, format: number, content: object): void {
-    try {
-      this.file(name, format).write(content);
-    } catch (error) {
-      this.log.warn(`Cannot save to the catalog in ${this.folder}: ${messageOf(error)}`);
-    }
+    this.file(name, format).writeOrWarn(content, this.log);
   }
 
   private file<T extends object>(name: string, format: number): StateFile<T> {

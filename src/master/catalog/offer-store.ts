@@ -10,6 +10,7 @@ import type { Viewer } from "./viewer.js";
 
 const MAX_WORKTREES_PER_DEFINITION = 512;
 const MAX_AGENTS = 1024;
+const MAX_TIMED_PLACES = 8192;
 
 /**
  * What each server offers in each checkout, kept on disk so that its tools are listed whether or not it runs.
@@ -21,6 +22,7 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
   private byHash = new Map<string, OffersByPlace | undefined>();
   /** By agent: what its own instances offer since it has used them, where that is something else. */
   private readonly byAgent = new LRUCache<string, OffersByPlace>({ max: MAX_AGENTS });
+  private readonly reportedAt = new LRUCache<string, number>({ max: MAX_TIMED_PLACES });
   /** The hash of each entry's definition. */
   private current = new Map<string, string>();
   /** The last definition of each entry that has run. An edited entry keeps its tools listed until it has run again. */
@@ -62,6 +64,12 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
     return this.byHash.get(server.hash)?.has(placeOf(repo, server, worktree)) ?? false;
   }
 
+  /** Undefined if the server has not run there since the gateway started. */
+  ageOf(repo: string | undefined, worktree: string | undefined, server: ServerSpec): number | undefined {
+    const reportedAt = this.reportedAt.get(placeOf(repo, server, worktree));
+    return reportedAt && performance.now() - reportedAt;
+  }
+
   hasOwnOffers({ agent = "" }: Viewer): boolean {
     return Boolean(this.byAgent.get(agent)?.size);
   }
@@ -90,6 +98,7 @@ export class OfferStore extends EventEmitter<{ changed: [] }> {
     const place = placeOf(slot.repo, { id, isGlobal: slot.repo === undefined }, worktreeOf({ slot, checkout }));
     const entry = entryOf(place);
     if (this.current.get(entry) !== hash) return;
+    if (!isUsed) this.reportedAt.set(place, performance.now());
     const offers = this.byHash.get(hash) ?? new Map<string, Offer>();
     const { lacksPromptList, ...fresh } = reported;
     if (lacksPromptList) fresh.prompts = (offers.get(place) ?? offers.get(entry))?.prompts ?? [];

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { InternalMethod, type OfferReport } from "../../protocol/worker-link.js";
+import { InternalMethod, type OfferReport, type ServerSpec } from "../../protocol/worker-link.js";
 import { Cancellation } from "../../util/cancellation.js";
 import { Limiter } from "../../util/limiter.js";
 import { settlesWithin } from "../../util/waiting.js";
@@ -17,8 +17,10 @@ interface Probe {
 const PROBES_AT_ONCE = 2;
 const MAX_REMEMBERED = 4096;
 const RETRY_AFTER_MS = 60_000;
+/** A checkout changes, and with it what a server offers there. */
+const MAX_AGE_MS = 3600_000;
 
-/** Starts a server where it has never run, just long enough to learn what it offers there. */
+/** Starts a server where it has not run lately, just long enough to learn what it offers there. */
 export class Probes {
   private readonly recent = new LRUCache<string, Probe>({ max: MAX_REMEMBERED, ttl: RETRY_AFTER_MS });
   private readonly limiter = new Limiter(PROBES_AT_ONCE);
@@ -30,6 +32,11 @@ export class Probes {
     fleet.on("changed", () => this.recent.clear());
   }
 
+  isUpToDate(repo: string | undefined, worktree: string | undefined, server: ServerSpec): boolean {
+    const ageMs = this.offers.ageOf(repo, worktree, server) ?? performance.now();
+    return this.offers.hasRunIn(repo, worktree, server) && (server.isGlobal || ageMs < MAX_AGE_MS);
+  }
+
   /** Waits until `deadline`, by `performance.now`, at most. Clients hear of what comes later as a change. */
   async run(targets: ServerTarget[], deadline: number): Promise<void> {
     const waits = targets.map((target) => {
@@ -37,7 +44,8 @@ export class Probes {
       const probe = this.recent.get(key) ?? { done: this.runInTurn(target), waitUntil: deadline };
       this.recent.set(key, probe, { noUpdateTTL: true });
       const waitMs = Math.min(probe.waitUntil, deadline) - performance.now();
-      return waitMs > 0 && settlesWithin(waitMs, probe.done);
+      const hasOffer = this.offers.hasRunIn(target.slot.repo, worktreeOf(target), target.server);
+      return waitMs > 0 && !hasOffer && settlesWithin(waitMs, probe.done);
     });
     await Promise.all(waits);
   }
@@ -53,8 +61,7 @@ export class Probes {
 
   private async probe(target: ServerTarget): Promise<void> {
     const { slot, server } = target;
-    const worktree = worktreeOf(target);
-    if (this.fleet.isDraining || this.offers.hasRunIn(slot.repo, worktree, server)) return;
+    if (this.fleet.isDraining || this.isUpToDate(slot.repo, worktreeOf(target), server)) return;
     const request = { method: InternalMethod.refreshOffer, params: {}, era: this.offers.known(server)?.era };
     const { result } = await sendInBackground(target, request);
     // The worker announces the offer too, but that could arrive after our caller has looked.

@@ -47,6 +47,9 @@ export type AgentDirectory =
   /** The client has roots, but has not said which. Asking costs a round trip, so only a call that needs them asks. */
   | { readonly source: "roots"; ask(): Promise<readonly string[]> };
 
+/** Stands for the folder of a client that has one, but fails to name it or has it on another machine. It never exists. */
+export const ELSEWHERE = "/dev/null/elsewhere";
+
 export const UNKNOWN_DIRECTORY: AgentDirectory = { source: "client", paths: [] };
 
 export async function pathsOf(directory: AgentDirectory): Promise<readonly string[]> {

@@ -42,7 +42,9 @@ export class AgentInstances {
 
   /** The instances in which an agent has state that a restart would lose. */
   get withState(): OwnedTarget[] {
-    return [...this.instances.values()].map(({ target }) => target).filter((target) => this.holdsState(target));
+    return [...this.instances.values()]
+      .map(({ target }) => target)
+      .filter((target) => isUp(target) && this.states.holdsState(target));
   }
 
   has(target: Target): boolean {
@@ -118,12 +120,20 @@ export class AgentInstances {
     const siblings = this.siblingsOf(newcomer);
     const excess = siblings.length + 1 - maxInstances;
     if (excess <= 0) return [];
+    // Windows without an identity share a key. If they have more instances than streams, some have gone.
+    const isSurplus = ({ target: { owner } }: AgentInstance) =>
+      !owner.isIdentified &&
+      siblings.filter(({ target }) => target.owner.key === owner.key).length > this.presence.streamsOf(owner.key);
     const rankOf = ({ target }: AgentInstance) => {
+      if (isUp(target) && this.presence.isConnected(target.owner.key)) return 3;
       if (!isUp(target) || this.presence.lastSignOf(target.owner.key)?.hasLeft) return 0;
       return target.owner.clientName === newcomer.owner.clientName ? 1 : 2;
     };
     const spare = siblings
-      .filter((instance) => !this.isInUse(instance) || (instance.runningCalls === 0 && !isUp(instance.target)))
+      .filter(
+        (instance) =>
+          !this.isInUse(instance) || (instance.runningCalls === 0 && (!isUp(instance.target) || isSurplus(instance))),
+      )
       .sort((a, b) => rankOf(a) - rankOf(b) || this.lastSeenAt(a) - this.lastSeenAt(b));
     if (spare.length >= excess) return spare.slice(0, excess);
     throw rejectedCall(
@@ -173,10 +183,6 @@ export class AgentInstances {
   private lastSeenAt({ target: { owner }, lastUsedAt }: AgentInstance): number {
     const sign = this.presence.lastSignOf(owner.key);
     return sign && (owner.isIdentified || sign.hasLeft) ? Math.max(sign.at, lastUsedAt) : lastUsedAt;
-  }
-
-  private holdsState(target: OwnedTarget): boolean {
-    return isUp(target) && this.states.holdsState(target);
   }
 
   private siblingsOf({ server: { name, hash } }: ServerTarget): AgentInstance[] {

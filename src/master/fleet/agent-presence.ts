@@ -16,13 +16,17 @@ const MAX_SIGNS = 10_000;
  * Tells whether an agent is still there. Few clients say that they have ended. For the others, the sign is that their
  * notification stream closes. Of one that never opens a stream, only its silence is known.
  */
-export class AgentPresence extends EventEmitter<{ ended: [agentKey: string] }> {
+export class AgentPresence extends EventEmitter<{ ended: [agentKey: string, canReturn: boolean] }> {
   private readonly streams = new Map<string, number>();
   private readonly requests = new Map<string, number>();
   private readonly signs = new LRUCache<string, Sign>({ max: MAX_SIGNS });
 
   isConnected(agentKey: string): boolean {
     return this.streams.has(agentKey);
+  }
+
+  streamsOf(agentKey: string): number {
+    return this.streams.get(agentKey) ?? 0;
   }
 
   isCalling(agentKey: string): boolean {
@@ -55,9 +59,10 @@ export class AgentPresence extends EventEmitter<{ ended: [agentKey: string] }> {
     };
   }
 
-  /** For the end of a session. Several may share one `Repomux-Session`, and their agent goes on while one is in use. */
-  sessionEnded(agentKey: string): void {
-    if (!this.isConnected(agentKey)) this.emit("ended", agentKey);
+  /** An agent that names itself by a header may have other sessions, or open another. It is treated as after a lost stream. */
+  sessionEnded(agentKey: string, nonce: string): void {
+    if (agentKey === nonce) this.emit("ended", agentKey, false);
+    else this.signs.set(agentKey, { at: awakeClock.now(), hasLeft: true });
   }
 }
 

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import type { Logger } from "../../logging/log.js";
-import { GatewayError, stateLost } from "../../protocol/errors.js";
+import { stateLost, tagOf } from "../../protocol/errors.js";
 import type { Reply } from "../../protocol/messages.js";
 import { isPerAgent } from "../../protocol/worker-link.js";
 import { StateFile } from "../../state/state-files.js";
 import type { Cancellation } from "../../util/cancellation.js";
 import { digest } from "../../util/crypto.js";
-import { messageOf } from "../../util/failure.js";
 import type { AgentPresence } from "./agent-presence.js";
 import { keyOfTarget, type ServerTarget } from "./target.js";
 import type { WorkerProcess } from "./worker-process.js";
@@ -17,7 +17,7 @@ interface HeldState {
   target: ServerTarget;
   /** What the state file holds for it. */
   digests: string[];
-  /** The run of the server that has given the agent a tool result. */
+  /** The run of the server in which the agent has called a tool. */
   run?: string;
   worker?: WorkerProcess;
   /** Why the state is gone, as in "it <loss>". */
@@ -29,11 +29,16 @@ interface HeldState {
 export interface GuardedCall {
   agentKey: string;
   method: string;
-  cancellation: Cancellation;
+  channel: { cancellation: Cancellation; isCut?(): boolean };
+}
+
+export interface RunCheck {
+  expectedRun?: string;
+  onRun(run: string): void;
 }
 
 const MAX_AGENTS = 2000;
-const MAX_SAVED_DIGESTS = 20_000;
+const MAX_SAVED_DIGESTS = 30_000;
 /** A model sends calls together. The refusal of the first waits this long, so that the others are refused with it. */
 const SENT_TOGETHER_MS = 300;
 
@@ -42,6 +47,7 @@ export class AgentStates {
   /** By agent, the oldest first. */
   private readonly held = new Map<string, HeldState[]>();
   private readonly beforeRestart: Set<string>;
+  private readonly knownUnused = new LRUCache<string, true>({ max: MAX_AGENTS });
   private readonly file: StateFile<{ used: string[] }>;
 
   constructor(
@@ -51,28 +57,31 @@ export class AgentStates {
   ) {
     this.file = new StateFile(join(stateDir, "agent-instances.json"), 1, { fsync: false });
     this.beforeRestart = new Set([this.file.read()?.used ?? []].flat());
-    // An agent that ends by its own word expects no state if it comes back, as with a server of its own.
-    presence.on("ended", (agentKey) => this.forget(agentKey));
+    presence.on("ended", (agentKey, canReturn) => canReturn || this.forget(agentKey));
   }
 
   /** Runs `send`, unless the agent has lost state there. The worker checks the run that `send` is given. */
-  async guard(call: GuardedCall, target: ServerTarget, send: (expectedRun?: string) => Promise<Reply>): Promise<Reply> {
-    const { agentKey, method, cancellation } = call;
+  async guard(call: GuardedCall, target: ServerTarget, send: (check: RunCheck) => Promise<Reply>): Promise<Reply> {
+    const { agentKey, method } = call;
     const state = this.find(agentKey, target) ?? this.findLostElsewhere(agentKey, target);
-    const isToolCall = method === "tools/call";
-    const checked = isToolCall || (method !== "completion/complete" && !state?.hasRefusedRead) ? state : undefined;
+    const checked =
+      method === "tools/call" || (method !== "completion/complete" && !state?.hasRefusedRead) ? state : undefined;
+    let startedIn: string | undefined;
+    const onRun = (run: string) => {
+      startedIn = run;
+    };
     try {
       const loss = checked && lossOf(checked, target);
       if (loss) throw stateLost(target.server.name, loss);
-      const reply = await send(checked?.run);
-      if (reply.result && reply.run) this.record(agentKey, target, reply.run);
-      return reply;
+      return await send({ expectedRun: checked?.run, onRun });
     } catch (error) {
-      if (!checked || !(error instanceof GatewayError) || error.tag.code !== "state_lost") throw error;
-      await cancellation.race(sleep(SENT_TOGETHER_MS));
-      if (isToolCall) Object.assign(checked, { run: undefined, worker: undefined, loss: undefined });
-      else checked.hasRefusedRead = true;
-      throw error;
+      const { code } = tagOf(error);
+      // A first call that ends its server leaves no state, and its error says so.
+      if (code === "worker_lost" || (code === "server_failed" && target.server.launch.type === "stdio"))
+        startedIn = undefined;
+      throw checked && code === "state_lost" ? await this.tell(checked, call, error) : error;
+    } finally {
+      if (startedIn) this.record(agentKey, target, startedIn);
     }
   }
 
@@ -92,6 +101,15 @@ export class AgentStates {
     if (state?.run) state.loss = lossOf(state, target) ?? cause;
   }
 
+  /** Resolves with the refusal. The agent counts as told only if that can still reach it. */
+  private async tell(state: HeldState, { method, channel }: GuardedCall, refusal: unknown): Promise<unknown> {
+    const loss = lossOf(state, state.target);
+    await channel.cancellation.race(sleep(SENT_TOGETHER_MS));
+    if (method !== "tools/call") state.hasRefusedRead = true;
+    else if (!channel.isCut?.()) Object.assign(state, { run: undefined, worker: undefined, loss: undefined });
+    return loss ? stateLost(state.target.server.name, loss) : refusal;
+  }
+
   private statesOf(agentKey: string, serverName: string): HeldState[] {
     return this.held.get(agentKey)?.filter(({ target }) => target.server.name === serverName) ?? [];
   }
@@ -107,19 +125,35 @@ export class AgentStates {
     const { server, checkout, owner } = target;
     const others = this.statesOf(agentKey, server.name);
     if (!owner) {
-      const given = others.find((state) => (state.run || state.loss) && !isStillPerAgent(state.target));
-      return given && Object.assign(given, { loss: "was stopped, since its entry was given another scope" });
+      const hadOwn = others.some((state) => (state.run || state.loss) && !isStillPerAgent(state.target));
+      if (!hadOwn && (others.length > 0 || !this.takeSavedUse(agentKey, server.name))) return undefined;
+      for (const state of others) if (!isStillPerAgent(state.target)) this.remove(agentKey, state);
+      return this.put(agentKey, target, { loss: "was stopped, and its entry now has another scope" });
     }
-    const [ofInstance = "", ofAgent = ""] = digestsOf(target);
-    // An agent does not choose between having a checkout and having none, so it takes both for one instance.
-    const canMove = owner.isIdentified && server.scope === "session";
-    if (this.beforeRestart.has(ofInstance) || (canMove && others.length === 0 && this.beforeRestart.has(ofAgent)))
+    const [ofInstance = "", ofCheckout = "", ofDefinition = "", ofName = ""] = digestsOf(target);
+    const canMove = owner.isIdentified && (server.scope === "session" || target.followsAgent);
+    const saved =
+      canMove && others.length === 0 ? [ofInstance, ofCheckout, ofDefinition, ofName] : [ofInstance, ofCheckout];
+    if (saved.some((each) => this.beforeRestart.has(each)))
       return this.put(agentKey, target, { loss: "was stopped, since the gateway was restarted" });
-    const left = canMove && others.find((state) => !checkout || !state.target.checkout);
+    // An agent that did not choose between two places takes them for one instance.
+    const isUnchosen = ({ target: before }: HeldState) =>
+      (before.followsAgent && target.followsAgent) || (server.scope === "session" && (!checkout || !before.checkout));
+    const left = canMove && others.find(isUnchosen);
     if (!left) return undefined;
     if (checkout) this.remove(agentKey, left);
     const loss = `ran ${placeOf(left.target)}, and this call is for a new one ${placeOf(target)}`;
     return this.put(agentKey, target, { loss });
+  }
+
+  /** Whether the agent had an instance of this name before the restart. Each call to a shared server asks. */
+  private takeSavedUse(agentKey: string, serverName: string): boolean {
+    const key = JSON.stringify([agentKey, serverName]);
+    if (this.beforeRestart.size === 0 || this.knownUnused.has(key)) return false;
+    this.knownUnused.set(key, true);
+    if (!this.beforeRestart.delete(digest(key))) return false;
+    this.save();
+    return true;
   }
 
   private record(agentKey: string, target: ServerTarget, run: string): void {
@@ -131,12 +165,13 @@ export class AgentStates {
   }
 
   private put(agentKey: string, target: ServerTarget, fields: Pick<HeldState, "run" | "worker" | "loss">): HeldState {
-    const state = { target, digests: digestsOf(target), ...fields };
+    const state = { target, digests: target.owner ? digestsOf(target) : [], ...fields };
     this.remove(agentKey, this.find(agentKey, target));
     this.held.get(agentKey)?.push(state);
-    for (const oldest of this.held.keys()) {
+    for (const [oldest, states] of this.held) {
       if (this.held.size <= MAX_AGENTS) break;
-      if (oldest !== agentKey && !this.presence.isConnected(oldest)) this.held.delete(oldest);
+      const isAlive = this.presence.isConnected(oldest) || states.some(({ run, loss }) => run && !loss);
+      if (oldest !== agentKey && !isAlive) this.held.delete(oldest);
     }
     return state;
   }
@@ -156,11 +191,7 @@ export class AgentStates {
   private save(): void {
     const used = new Set([...this.held.values()].flat().flatMap(({ digests }) => digests));
     const earlier = [...this.beforeRestart].filter((each) => !used.has(each));
-    try {
-      this.file.write({ used: [...earlier, ...used].slice(-MAX_SAVED_DIGESTS) });
-    } catch (error) {
-      this.log.warn(`Cannot save ${this.file.path}: ${messageOf(error)}`);
-    }
+    this.file.writeOrWarn({ used: [...earlier, ...used].slice(-MAX_SAVED_DIGESTS) }, this.log);
   }
 }
 
@@ -178,8 +209,9 @@ function placeOf({ checkout }: ServerTarget): string {
   return checkout ? `in ${checkout}` : "outside every checkout";
 }
 
-/** One for the instance, and one for the agent's use of the server wherever that runs. */
+/** The same use, named in ways that outlast a repository's new name, a move, and an edit of the entry. */
 function digestsOf(target: ServerTarget): string[] {
-  const { owner, server } = target;
-  return [digest(keyOfTarget(target)), digest(JSON.stringify([owner?.key, server.name, server.hash]))];
+  const { owner, server, checkout } = target;
+  const named = (...more: unknown[]) => JSON.stringify([owner?.key, server.name, ...more]);
+  return [keyOfTarget(target), named({ checkout }), named(server.hash), named()].map((key) => digest(key));
 }

@@ -88,11 +88,7 @@ export class Reloader {
     if (this.fleet.isDraining) return { changes: [], settled: Promise.resolve() };
     this.settings.replace(settings);
     for (const problem of disabledServers(settings)) this.log.warn(problem);
-    try {
-      saveFolderNames(settings);
-    } catch (error) {
-      this.log.warn(`Cannot save the names of the repositories in repositoryFolders: ${messageOf(error)}`);
-    }
+    saveFolderNames(settings, this.log);
     return this.fleet.adopt(plans);
   }
 

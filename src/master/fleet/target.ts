@@ -25,6 +25,8 @@ export interface Target {
   readonly profile?: string;
   /** The call itself named no checkout. This one is the configured one, or comes from what the client reports. */
   readonly isInferred?: boolean;
+  /** It was inferred for a call with no `repo` at all, so it changes when the client's roots do. */
+  readonly followsAgent?: boolean;
 }
 
 export interface ServerTarget extends Target {

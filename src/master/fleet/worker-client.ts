@@ -17,6 +17,7 @@ import { AnswerReader } from "./answer-reader.js";
 export interface CallChannel {
   cancellation: Cancellation;
   notify(notification: Notification): void;
+  onRun?(run: string): void;
 }
 
 /** The link broke after the worker may have started on the request. */
@@ -102,9 +103,10 @@ export class WorkerClient {
   private receive(frame: WorkerFrame, bulk?: Buffer[]): void {
     if ("received" in frame) this.lastReceivedId = frame.received;
     else if ("notification" in frame) this.pending.get(frame.id)?.channel.notify(frame.notification);
+    else if ("run" in frame) this.pending.get(frame.id)?.channel.onRun?.(frame.run);
     else if ("failure" in frame) this.take(frame.id)?.reject(new GatewayError(frame.tag, frame.failure));
     else if ("error" in frame) this.take(frame.id)?.resolve({ error: frame.error });
-    else this.take(frame.id)?.resolve({ result: frame.result, bulk, links: frame.links, run: frame.run });
+    else this.take(frame.id)?.resolve({ result: frame.result, bulk, links: frame.links });
   }
 
   /** Only a connection that ended in order is sure to have delivered every receipt. */

@@ -108,6 +108,6 @@ function serveWithoutSession(
     responder.setHeader("allow", "POST");
     throw refusal(405, `${method} needs an Mcp-Session-Id header. This endpoint speaks Streamable HTTP, not HTTP+SSE.`);
   }
-  presence.emit("ended", agentId);
+  presence.emit("ended", agentId, true);
   responder.end(200);
 }

@@ -63,6 +63,10 @@ export class LegacyCall {
     private responder: Responder,
   ) {}
 
+  get isCut(): boolean {
+    return this.responder.wasLost;
+  }
+
   /** From 2025-11-25, a stream that starts with an event id is resumed by its client if it is cut. */
   primeStream(): void {
     this.responder.prelude = () => {

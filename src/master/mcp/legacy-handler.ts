@@ -104,7 +104,7 @@ export class LegacyHandler {
 
   delete(session: Session, { responder, context }: Inbound): void {
     session.end();
-    this.services.presence.sessionEnded(agentKeyOf(context));
+    this.services.presence.sessionEnded(agentKeyOf(context), session.claims.nonce);
     responder.end(200);
   }
 
@@ -213,6 +213,7 @@ export class LegacyHandler {
             cancellation: call.cancellation,
             notify: (notification) => call.notify(notification),
             notifySession: (notification) => (session.calls.has(call) ? call : session).notify(notification),
+            isCut: () => call.isCut,
             ask: (inputRequests) => session.ask(call, inputRequests),
           },
         });

@@ -1,7 +1,9 @@
 // How clients say where they work.
+
 import { isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Fields, fieldsOf, metaOf } from "../../protocol/messages.js";
+import { ELSEWHERE } from "../context/request-context.js";
 
 export const ROOTS_REQUEST = { method: "roots/list" };
 
@@ -11,11 +13,12 @@ const MAX_PATH_LENGTH = 4096;
 /** What no encoded path holds. */
 const UNENCODED = /[#?]|%(?![\da-f]{2})/i;
 
-/** The folders in an answer to `roots/list`. Roots that are no local folder are left out. */
+/** The folders in an answer to `roots/list`. Roots that are no local folder are left out, and so may leave `ELSEWHERE`. */
 export function directoriesInRoots(answer: unknown): string[] {
   const { roots } = fieldsOf(answer);
-  if (!Array.isArray(roots)) return [];
-  return usablePaths(roots.slice(0, MAX_DIRECTORIES).map((root) => pathOfRoot(fieldsOf(root).uri)));
+  if (!Array.isArray(roots)) return [ELSEWHERE];
+  const paths = usablePaths(roots.slice(0, MAX_DIRECTORIES).map((root) => pathOfRoot(fieldsOf(root).uri)));
+  return paths.length === 0 && roots.length > 0 ? [ELSEWHERE] : paths;
 }
 
 /** Codex has no roots, and names its workspaces in each call's `_meta` instead. */

@@ -13,6 +13,8 @@ export interface Answers {
 export interface ClientChannel extends CallChannel {
   /** Puts a server's questions to an older client. A 2026 client gets them as the result instead. */
   ask?(inputRequests: Fields): Promise<Answers>;
+  /** An older client's call goes on when its connection is cut, and its answer may then never arrive. */
+  isCut?(): boolean;
   /** Reaches an older client even after its call has ended. */
   notifySession?(notification: Notification): void;
 }

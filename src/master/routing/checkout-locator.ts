@@ -37,8 +37,8 @@ export class CheckoutLocator {
     const slot = await this.ownerOf(path, nearest, access);
     const located = slot && { path, target: { slot, checkout: nearest?.root } };
     const commonDir = slot?.plan.checkout?.commonDir;
-    if (commonDir && (nearest?.kind === "linked" || nearest?.kind === "jj"))
-      this.worktrees.add([nearest.root], commonDir);
+    const isMain = nearest?.kind === "main" && nearest.root === slot?.plan.checkout?.root;
+    if (commonDir && nearest && !isMain) this.worktrees.add([nearest.root], commonDir);
     if (commonDir) await this.worktrees.scan(commonDir);
     if (path === nearest?.root) return located;
     const removed = this.worktrees.around(await resolveLinks(path), nearest?.root);

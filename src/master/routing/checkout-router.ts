@@ -5,7 +5,7 @@ import { expandHome } from "../../state/locations.js";
 import { messageOf } from "../../util/failure.js";
 import type { RepoSet } from "../catalog/providers.js";
 import { type Access, type AccessPolicy, accessKey, MAIN_PROFILE, pinnedTo } from "../context/access.js";
-import { pathsOf, type RequestContext } from "../context/request-context.js";
+import { ELSEWHERE, pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
@@ -45,7 +45,7 @@ export class CheckoutRouter {
   constructor(
     private readonly fleet: Fleet,
     private readonly policy: AccessPolicy,
-    worktrees: KnownWorktrees,
+    private readonly worktrees: KnownWorktrees,
   ) {
     this.locator = new CheckoutLocator(fleet, policy, worktrees);
     // Other listeners may route, so this one comes first.
@@ -84,6 +84,7 @@ export class CheckoutRouter {
     if (inDirectory) return inDirectory;
     const [unserved] = await pathsOf(directory);
     const offering = this.offering(providers, access);
+    if (unserved === ELSEWHERE) throw repoRequired(argumentName, offering);
     if (unserved)
       throw unservedDirectory(access.profile === MAIN_PROFILE ? unserved : undefined, argumentName, offering);
     return offering[0] && offering.length === 1 ? this.configuredCheckout(offering[0], argumentName) : undefined;
@@ -98,6 +99,11 @@ export class CheckoutRouter {
       return undefined;
     const offering = located.filter(({ target }) => providers.has(target.slot.repo ?? ""));
     return this.theOnly(offering.length > 0 ? offering : located, context, argumentName);
+  }
+
+  /** An agent may say where it works only in a call, and by then git may have forgotten that worktree. */
+  noteWorktrees(access: Access): Promise<void> {
+    return this.worktrees.scanAll(this.reachableSlots(access).flatMap(({ plan }) => plan.checkout?.commonDir ?? []));
   }
 
   /** A folder that stands for where an agent works, whether or not it is served. Nothing may be run there. */
@@ -121,7 +127,9 @@ export class CheckoutRouter {
     const path = expandHome(value);
     if (!isAbsolute(path) && !path.startsWith(".")) return false;
     const paths = isAbsolute(path) ? [path] : (await pathsOf(directory)).map((base) => resolve(base, path));
-    return (await this.locator.locateAll(paths, access)).every(({ removedWorktree }) => removedWorktree);
+    // A path that does not exist is more likely mistyped.
+    const exists = (await Promise.all(paths.map(pathExists))).includes(true);
+    return exists && (await this.locator.locateAll(paths, access)).length === 0;
   }
 
   private offering(providers: RepoSet, access: Access): WorkerSlot[] {

@@ -1,3 +1,4 @@
+import type { ServerSettings } from "../../config/servers.js";
 import { invalidParams, nothingWasRun } from "../../protocol/errors.js";
 import type { Fields } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
@@ -14,6 +15,7 @@ import type { Call } from "./call.js";
 import type { CheckoutRouter } from "./checkout-router.js";
 import type { Viewers } from "./viewers.js";
 
+const JUST_RUN_MS = 2000;
 const MAX_SPELLING_CANDIDATES = 10_000;
 /** A listed name that is cut keeps at least this much of its start. */
 const UNCUT_PREFIX_LENGTH = 40;
@@ -74,15 +76,15 @@ export class EntryLookup {
     return inCheckout ? viewers.at(inCheckout, context) : viewers.known(context);
   }
 
-  /** The name may belong to a server that has never run there. If that server cannot start, the caller is told why. */
+  /** The name may belong to a server that has not run there lately. If that server cannot start, the caller is told why. */
   private async discoverProvider(kind: Kind, name: string, inCheckout: Target | undefined, call: Call): Promise<void> {
     const { catalog, viewers } = this;
     const { context, channel } = call;
     const viewer = inCheckout ? viewers.at(inCheckout, context) : viewers.known(context);
     const isHere = ({ repo, server }: PlacedServer) => server.isGlobal || repo === inCheckout?.slot.repo;
     const { server } =
-      likelyProviders(name, catalog.servers(viewer).filter(isHere)).find(
-        ({ repo, server }) => !catalog.offers.hasRunIn(repo, viewer.worktree, server),
+      likelyProviders(name, catalog.servers(viewer).filter(isHere)).find(({ repo, server }) =>
+        this.mayOfferMore(repo, viewer.worktree, server),
       ) ?? {};
     if (!server) return;
     assertServerEnabled(server);
@@ -92,6 +94,14 @@ export class EntryLookup {
       const hasAppeared = catalog.listing(kind, viewer).entries.has(name);
       if (!hasAppeared || !(error instanceof Failure)) throw error;
     }
+  }
+
+  /** What a server offers may depend on files in its checkout, which change without its knowing while it does not run. */
+  private mayOfferMore(repo: string | undefined, worktree: string | undefined, server: ServerSettings): boolean {
+    const { offers } = this.catalog;
+    if (!offers.hasRunIn(repo, worktree, server)) return true;
+    const ageMs = offers.ageOf(repo, worktree, server) ?? Number.POSITIVE_INFINITY;
+    return !server.isGlobal && server.prefix !== "" && server.launch.type !== "invalid" && ageMs > JUST_RUN_MS;
   }
 }
 

@@ -7,8 +7,8 @@ import { asksForInput, asText, type Fields, fieldsOf, type Reply } from "../../p
 import type { WorkerRequest } from "../../protocol/worker-link.js";
 import { awakeClock } from "../../util/clock.js";
 import type { OfferStore } from "../catalog/offer-store.js";
-import { withinProfile } from "../context/access.js";
-import { agentKeyOf } from "../context/request-context.js";
+import { MAIN_PROFILE, withinProfile } from "../context/access.js";
+import { agentKeyOf, windowKeyOf } from "../context/request-context.js";
 import type { AgentInstances } from "../fleet/agent-instances.js";
 import type { AgentStates } from "../fleet/agent-states.js";
 import type { Fleet } from "../fleet/fleet.js";
@@ -18,7 +18,7 @@ import { type Call, type CallResult, resultOf } from "./call.js";
 import { CallQueues, queueLabel } from "./call-queues.js";
 import type { CallTracker } from "./call-tracker.js";
 import type { OpenQuestions } from "./open-questions.js";
-import { Origins } from "./origins.js";
+import type { Origins } from "./origins.js";
 import { PageVisits } from "./page-visits.js";
 import { sendAndAnswerQuestions } from "./question-rounds.js";
 
@@ -38,7 +38,6 @@ const SERVER_FAILURES = ["server_start_failed", "server_cooling_down", "server_f
 
 /** Carries a routed call to its worker, within the limits and its time, through any rounds of questions. */
 export class Forwarder {
-  readonly origins = new Origins();
   private readonly queues = new CallQueues();
   private readonly pageVisits: PageVisits;
 
@@ -50,6 +49,7 @@ export class Forwarder {
     private readonly agentInstances: AgentInstances,
     private readonly states: AgentStates,
     private readonly tracker: CallTracker,
+    readonly origins: Origins,
   ) {
     this.pageVisits = new PageVisits(fleet);
   }
@@ -72,15 +72,13 @@ export class Forwarder {
   private async sendOnOwnState(call: Call, delivery: Delivery): Promise<Reply> {
     const { target } = delivery;
     if (!target.server) return this.sendWithinLimits(call, delivery);
-    const guarded = {
-      agentKey: agentKeyOf(call.context),
-      method: call.method,
-      cancellation: call.channel.cancellation,
-    };
+    const guarded = { agentKey: agentKeyOf(call.context), method: call.method, channel: call.channel };
     try {
-      return await this.states.guard(guarded, target as ServerTarget, (run) =>
-        this.sendWithinLimits(call, delivery, run),
-      );
+      return await this.states.guard(guarded, target as ServerTarget, ({ expectedRun, onRun }) => {
+        const isFirst = target.owner && !expectedRun;
+        const sent = isFirst ? { ...call, channel: { ...call.channel, onRun } } : call;
+        return this.sendWithinLimits(sent, delivery, expectedRun);
+      });
     } catch (error) {
       if (!(error instanceof GatewayError) || !SERVER_FAILURES.includes(error.tag.code) || !isOwned(target))
         throw error;
@@ -164,9 +162,11 @@ export class Forwarder {
       server: server.id,
       era: this.offers.known(server)?.era,
       agent: context.agent.id,
+      cookieOwner: server.scope === "agent" && !owner ? windowKeyOf(context) : undefined,
       callerEra: context.era,
       owner,
       expectedRun,
+      hidesRoots: context.access.profile === MAIN_PROFILE ? undefined : true,
       fallbackGitCommonDir: isInferred ? slot.plan.checkout?.commonDir : undefined,
     };
   }

@@ -5,7 +5,6 @@ import { recordedWorktreeRoots } from "../../git/worktrees.js";
 import type { Logger } from "../../logging/log.js";
 import { fieldsOf } from "../../protocol/messages.js";
 import { StateFile } from "../../state/state-files.js";
-import { messageOf } from "../../util/failure.js";
 
 const MAX_WORKTREES = 4096;
 const RESCAN_MS = 1000;
@@ -13,7 +12,7 @@ const RESCAN_MS = 1000;
 export const worktreeRootsOf = guardedRead("routing", recordedWorktreeRoots);
 
 /**
- * Every folder that has been a linked worktree. Git forgets a removed one, and a dev server may make its folder again,
+ * Every folder that has been a linked worktree, or a checkout inside a repository. Git forgets a removed one, and a dev server may make its folder again,
  * which then looks like any other folder in or beside the main checkout.
  */
 export class KnownWorktrees {
@@ -48,15 +47,16 @@ export class KnownWorktrees {
     this.add(await worktreeRootsOf(commonDir).catch(() => []), commonDir);
   }
 
+  /** One at a time, so that a thousand repositories do not hold up the calls that are being routed. */
+  async scanAll(commonDirs: string[]): Promise<void> {
+    for (const commonDir of commonDirs) await this.scan(commonDir);
+  }
+
   add(roots: string[], commonDir: string): void {
     const added = roots.filter((root) => this.commonDirs.get(root) !== commonDir);
     if (added.length === 0) return;
     for (const root of added) this.commonDirs.set(root, commonDir);
     for (const oldest of [...this.commonDirs.keys()].slice(0, -MAX_WORKTREES)) this.commonDirs.delete(oldest);
-    try {
-      this.file.write({ roots: Object.fromEntries(this.commonDirs) });
-    } catch (error) {
-      this.log.warn(`Cannot save ${this.file.path}: ${messageOf(error)}`);
-    }
+    this.file.writeOrWarn({ roots: Object.fromEntries(this.commonDirs) }, this.log);
   }
 }

@@ -2,6 +2,7 @@ import { appResourceOf } from "../../protocol/apps.js";
 import { invalidParams, nothingWasRun, tagOf } from "../../protocol/errors.js";
 import { checkParamHeaders } from "../../protocol/header-checks.js";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { merge } from "../../util/merge.js";
 import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
@@ -140,14 +141,13 @@ export class NamedCalls {
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
     const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
-      if (inCheckout.isInferred && !isGiven(value)) viewers.follow(context, inCheckout);
+      const followsAgent = inCheckout.isInferred && !isGiven(value);
+      if (followsAgent) viewers.follow(context, inCheckout);
       const item = await this.lookup.itemIn(kind, entry, inCheckout, call);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
-      return {
-        item,
-        target: item.server ? await servers.instanceFor(item.server, inCheckout, context) : inCheckout,
-        args,
-      };
+      if (!item.server) return { item, target: inCheckout, args };
+      const place = followsAgent ? merge(inCheckout, { followsAgent }) : inCheckout;
+      return { item, target: await servers.instanceFor(item.server, place, context), args };
     };
     if (!providerWithoutRepo?.server) return inRepository(await router.route(context, argument, providers));
     const { server } = providerWithoutRepo;

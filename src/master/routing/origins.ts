@@ -1,5 +1,9 @@
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
+import type { Logger } from "../../logging/log.js";
+import { StateFile } from "../../state/state-files.js";
+import { Coalescer } from "../../util/coalescer.js";
 import { digest } from "../../util/crypto.js";
 import { type RequestContext, windowKeyOf } from "../context/request-context.js";
 import type { Target } from "../fleet/target.js";
@@ -19,6 +23,7 @@ interface Mentions {
 }
 
 const MAX_LINKS = 20_000;
+const MAX_SAVED_LINKS = 2000;
 const MAX_AGENTS = 1024;
 const MAX_APPS_PER_AGENT = 16;
 
@@ -31,9 +36,23 @@ export class Origins {
   /** By window, and then by server. */
   private readonly apps = new LRUCache<string, Map<string, Mentions>>({ max: MAX_AGENTS });
 
+  private readonly saves = new Coalescer();
+  /** A link whose origin was forgotten would be read from any server that lists its URI. The keys are digests. */
+  private readonly file: StateFile<{ links: [string, Mentions][] }>;
+
+  constructor(
+    stateDir: string,
+    private readonly log: Logger,
+  ) {
+    this.file = new StateFile(join(stateDir, "links.json"), 1, { fsync: false });
+    for (const [key, mentions] of this.file.read()?.links ?? []) this.links.set(key, { ...mentions, isUsed: true });
+  }
+
   addLinks(context: RequestContext, target: Target, uris: string[]): void {
+    if (uris.length === 0) return;
     for (const key of uris.map((uri) => linkKey(context, uri)))
       this.links.set(key, mention(this.links.get(key), target));
+    this.saves.schedule("links", () => this.save());
   }
 
   addApp(context: RequestContext, target: Target, pageUri: string): void {
@@ -54,6 +73,10 @@ export class Origins {
   useApps(context: RequestContext, canBeCalling: (origin: Origin) => boolean): Origin[] {
     const apps = [...(this.apps.get(windowKeyOf(context))?.values() ?? [])];
     return apps.filter(({ origins }) => origins.some(canBeCalling)).flatMap(use);
+  }
+
+  private save(): void {
+    this.file.writeOrWarn({ links: [...this.links.entries()].slice(0, MAX_SAVED_LINKS).reverse() }, this.log);
   }
 }
 

@@ -97,7 +97,7 @@ export class Resources {
     const apps = prefix ? [] : await this.apps.openApps(context);
     const all = [...new Map([...sources, ...apps].map((source) => [keyOfTarget(source), source])).values()];
     const listing = all.length > 1 ? await this.closestOf(all, uri) : all;
-    if (listing.length > 0) return theOnly(uri, listing);
+    if (listing.length > 0) return theOnly(uri, [...listing, ...this.unlistedTwinsOf(listing, all)]);
     // A server whose list shows its schemes is ruled out, unless its app is the only one open.
     const possible = apps.filter((app) => apps.length === 1 || !this.parts.indexes.of(app)?.resources.length);
     if (possible.length === 0) throw unlistedResource(given, all);
@@ -115,6 +115,18 @@ export class Resources {
     if (!isListed || closest().length > 1 || !sources.every((source) => indexes.of(source)))
       await indexes.refresh(sources, LIST_WAIT_MS);
     return closest();
+  }
+
+  /** A server that has the same tools as an owner, and could not be listed, is likely to have the same URIs. */
+  private unlistedTwinsOf(owners: ServerTarget[], sources: ServerTarget[]): ServerTarget[] {
+    const { catalog, indexes } = this.parts;
+    const toolsOf = ({ server }: ServerTarget) =>
+      catalog.offers
+        .known(server)
+        ?.tools.map(({ name }) => name)
+        .join();
+    const isTwin = (source: ServerTarget) => owners.some((owner) => toolsOf(owner) === toolsOf(source));
+    return sources.filter((source) => !owners.includes(source) && !indexes.of(source) && isTwin(source));
   }
 
   /** The servers whose resources a request sees: the shared ones, and those of its checkout. */

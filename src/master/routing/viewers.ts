@@ -75,6 +75,7 @@ export class Viewers extends EventEmitter<{ moved: [] }> {
       if (target) home = homeAt(target);
     });
     await settlesWithin(LOCATE_WAIT_MS, locating);
+    if (context.directory.source !== "header") void this.router.noteWorktrees(context.access);
     this.remember(context, home);
     return viewerIn(home, context);
   }

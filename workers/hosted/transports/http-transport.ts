@@ -7,6 +7,7 @@ import {
   SdkHttpError,
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
+import { LRUCache } from "lru-cache";
 import { ErrorCode, NotDelivered } from "../../../src/protocol/errors.js";
 import { readServerMessages } from "../../../src/protocol/leniency.js";
 import { fieldsOf, type Message, parseJson, type RequestId } from "../../../src/protocol/messages.js";
@@ -31,6 +32,8 @@ const NEVER_GIVE_UP = {
   maxRetries: Number.POSITIVE_INFINITY,
 };
 
+const MAX_COOKIE_OWNERS = 1024;
+
 /**
  * A remote server on Streamable HTTP. The SDK's transport does not say on which request's stream
  * a message came, so each request gets one of its own, beside the one that holds the session.
@@ -40,7 +43,8 @@ export class HttpTransport implements Transport {
   readonly closed = this.ended.promise;
   private session: StreamableHTTPClientTransport;
   private sessionId?: string;
-  private readonly cookies = new Cookies();
+  /** By owner, with "" for the connection's own. */
+  private readonly cookies = new LRUCache<string, Cookies>({ max: MAX_COOKIE_OWNERS });
   private readonly requests = new Map<RequestId, StreamableHTTPClientTransport>();
   /** Settles when the server has accepted `notifications/initialized`, which requests should not overtake. */
   private opened?: Promise<unknown>;
@@ -63,10 +67,10 @@ export class HttpTransport implements Transport {
     this.session = this.openSession(version);
   }
 
-  send(message: Message, headers?: Record<string, string>): void {
+  send(message: Message, headers?: Record<string, string>, cookieOwner?: string): void {
     const { id, method } = message;
     if (id !== undefined && method) {
-      this.request(id, message, headers).catch((error) => this.fail(id, error));
+      this.request(id, message, headers, cookieOwner).catch((error) => this.fail(id, error));
       return;
     }
     if (method === "notifications/cancelled") {
@@ -103,7 +107,12 @@ export class HttpTransport implements Transport {
     return session;
   }
 
-  private async request(id: RequestId, message: Message, headers?: Record<string, string>): Promise<void> {
+  private async request(
+    id: RequestId,
+    message: Message,
+    headers?: Record<string, string>,
+    cookieOwner?: string,
+  ): Promise<void> {
     let [status, type] = [0, ""];
     const options = this.options(async (response, method) => {
       // A GET resumes the stream of a call that has arrived.
@@ -114,7 +123,7 @@ export class HttpTransport implements Transport {
         throw new NotDelivered(FORGOT_SESSION);
       }
       [status, type] = [response.status, response.headers.get("content-type")?.split(";")[0] ?? "no content"];
-    });
+    }, cookieOwner);
     const { protocolVersion } = this.session;
     const transport = new StreamableHTTPClientTransport(this.url, { ...options, protocolVersion });
     const noAnswer = () => new HttpRefusal(status, `answered HTTP ${status} with ${type}, ${NO_ANSWER}`);
@@ -181,12 +190,14 @@ export class HttpTransport implements Transport {
     if (transport) setTimeout(() => void transport.close(), closeAfterMs).unref();
   }
 
-  private options(inspect: (response: Response, method?: string) => Promise<void>) {
+  private options(inspect: (response: Response, method?: string) => Promise<void>, cookieOwner = "") {
+    const cookies = this.cookies.get(cookieOwner) ?? new Cookies();
+    this.cookies.set(cookieOwner, cookies);
     return {
       sessionId: this.sessionId,
       requestInit: { headers: this.headers },
       fetch: async (url: string | URL, init?: RequestInit) => {
-        const response = await this.cookies.fetch(this.fetch, url, init);
+        const response = await cookies.fetch(this.fetch, url, init);
         await inspect(response, init?.method);
         return tidyResponse(response, this.events.onDamaged);
       },

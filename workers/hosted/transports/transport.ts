@@ -12,7 +12,7 @@ export interface Transport {
   /** Resolves once nothing of the server is left, with the cause in the form "it <cause>". */
   readonly closed: Promise<string>;
   /** What goes wrong with a request is reported through `onUnanswered`. */
-  send(message: Message, headers?: Record<string, string>): void;
+  send(message: Message, headers?: Record<string, string>, cookieOwner?: string): void;
   /** An older remote server wants the negotiated version on every later request. */
   useLegacyVersion?(version: string): void;
   recentOutput?(): string;

@@ -1,0 +1,96 @@
+import { request as httpRequest } from "node:http";
+import { beforeAll, describe, expect, test } from "vitest";
+import { ERAS } from "../support/clients.js";
+import { until } from "../support/processes.js";
+import { openSession, request } from "../support/raw.js";
+import { sandbox, sharedSandbox } from "../support/sandbox.js";
+import { scriptedRemote } from "../support/scripted.js";
+import { gate, probe } from "../support/servers.js";
+import { database, refusalOf, STATE_LOST } from "./support.js";
+
+describe("state that no answer has confirmed, or whose loss was not heard", () => {
+  const box = sharedSandbox();
+  let gateway;
+  let api;
+
+  beforeAll(async () => {
+    api = box.repo("api");
+    gateway = await box.serve({ repositories: { api }, mcpServers: { db: database(), p: probe() } });
+  });
+
+  test("a first call that was cancelled counts as state", async () => {
+    const agent = await gateway.connect("legacy");
+    const [held, abort] = [gate(box), new AbortController()];
+    const waiting = agent.call("p__wait", { gate: held.file }, { signal: abort.signal }).catch(() => {});
+    await held.reached();
+    abort.abort();
+    await Promise.all([waiting, held.cancelled()]);
+    await box.cli(["server", "restart", "p"]);
+    expect(await refusalOf(agent.call("p__whoami"))).toMatchObject(STATE_LOST);
+  });
+
+  test("an agent whose roots move to another checkout is told, each way", async () => {
+    const worktree = box.path("api-fix");
+    box.git(api, "worktree", "add", "--detach", worktree);
+    let cwd = api;
+    const answers = { roots: () => ({ roots: [{ uri: `file://${cwd}` }] }) };
+    const agent = await gateway.connect("modern", { agent: "moving", answers });
+    for (const next of [worktree, api]) {
+      await agent.text("db__use", { name: "scratch" });
+      cwd = next;
+      expect(await refusalOf(agent.call("db__drop_table"))).toMatchObject(STATE_LOST);
+    }
+  });
+
+  test("the end of one session does not end an agent that has called in another", async () => {
+    const [ending, staying] = await Promise.all(ERAS.map((era) => gateway.connect(era, { agent: "twice" })));
+    await staying.text("db__use", { name: "scratch" });
+    await ending.transport.terminateSession();
+    expect(await staying.text("db__drop_table")).toBe("scratch");
+  });
+
+  test("a refusal whose connection was cut does not count as telling the agent", async () => {
+    const { id, send } = await openSession(gateway);
+    const call = (number, name) => send(request(number, "tools/call", { name, arguments: { name: "scratch" } }));
+    const refusals = () => gateway.log().split("state_lost").length;
+    await call(1, "db__use");
+    await box.cli(["server", "restart", "db"]);
+    const before = refusals();
+    const headers = {
+      authorization: `Bearer ${gateway.token}`,
+      "content-type": "application/json",
+      "mcp-session-id": id,
+    };
+    const cut = httpRequest(gateway.url, { method: "POST", headers }).on("error", () => {});
+    cut.end(JSON.stringify(request(2, "tools/call", { name: "db__drop_table" })), () => cut.socket.end());
+    await until(() => refusals() > before);
+    expect(await refusalOf((await (await call(3, "db__drop_table")).json()).result)).toMatchObject(STATE_LOST);
+  });
+
+  test.each([
+    ["its repository has another name", () => ({ repositories: { shop: api }, mcpServers: { db: database() } })],
+    ["the server is shared", () => ({ repositories: { api }, mcpServers: { db: database({ scope: "shared" }) } })],
+  ])("an agent is told after a restart at which %s", async (agent, config) => {
+    await (await gateway.connect("modern", { agent })).text("db__use", { name: "scratch" });
+    await gateway.stop();
+    gateway = await box.serve(config());
+    const returning = await gateway.connect("modern", { agent });
+    expect(await refusalOf(returning.call("db__drop_table"))).toMatchObject(STATE_LOST);
+    expect(await returning.text("db__drop_table")).toBe("production");
+  });
+});
+
+test("a remote server without sessions gets each agent's own cookies", async () => {
+  const box = sandbox();
+  const url = await scriptedRemote(box, ({ method, args, request, response, say }) => {
+    if (method !== "tools/call") return false;
+    if (args.name) response.setHeader("set-cookie", `db=${args.name}`);
+    say(request.headers.cookie ?? "none");
+    return true;
+  });
+  const gateway = await box.serve({ mcpServers: { far: { url } } });
+  const [a, b] = [await gateway.connect("legacy"), await gateway.connect("legacy")];
+  await a.text("far__run", { name: "scratch" });
+  expect(await b.text("far__run", { name: "customers" })).toBe('"none"');
+  expect(await a.text("far__run")).toBe('"db=scratch"');
+});
