@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { type CheckoutEnv, lateNamesIn, lateReference } from "../protocol/launch-variables.js";
-import { CHECKOUT_PLACEHOLDER } from "../protocol/worker-link.js";
+import { CHECKOUT_PLACEHOLDER } from "../protocol/server-spec.js";
 import { resolveUserPath } from "../state/locations.js";
 import { memoizedAdapter } from "./adapt-entry.js";
 import type { EntryExpander, Timing } from "./entry-expander.js";

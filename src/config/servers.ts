@@ -1,6 +1,6 @@
 import { isAbsolute, normalize } from "node:path";
 import { type CheckoutEnv, type LaunchVariables, lateNamesIn } from "../protocol/launch-variables.js";
-import { CHECKOUT_PLACEHOLDER, type InvalidLaunch, type Launch, type ServerSpec } from "../protocol/worker-link.js";
+import { CHECKOUT_PLACEHOLDER, type InvalidLaunch, type Launch, type ServerSpec } from "../protocol/server-spec.js";
 import { expandHome, folderOfServer } from "../state/locations.js";
 import { digest } from "../util/crypto.js";
 import type { EntryExpander } from "./entry-expander.js";

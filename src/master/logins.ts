@@ -5,7 +5,7 @@ import type { Redactor } from "../logging/redactor.js";
 import { LoginStore } from "../oauth/login-store.js";
 import { TokenBroker } from "../oauth/token-broker.js";
 import { describeLoginNeed } from "../protocol/logins.js";
-import type { ServerSpec } from "../protocol/worker-link.js";
+import type { ServerSpec } from "../protocol/server-spec.js";
 import { settlesWithin } from "../util/waiting.js";
 import { type Discovery, LIST_WAIT_MS } from "./catalog/discovery.js";
 import type { Fleet } from "./fleet/fleet.js";

@@ -98,7 +98,7 @@ test("a tool that a checkout has gained since it was listed can be called", asyn
   const gateway = await box.serve({ repositories: { api: box.repo("api") }, mcpServers: { p: probe() } });
   const agent = await gateway.connect("legacy");
   await until(async () => (await agent.toolNames()).includes("p__echo"));
-  await until(async () => (await gateway.server("api", "p")).pid === null);
+  await until(() => gateway.log().includes("without use"));
   box.write("api/tools.json", JSON.stringify([{ name: "gained", inputSchema: { type: "object" } }]));
   await agent.call("p__gained").catch(() => {});
   expect(await agent.toolNames()).toContain("p__gained");

@@ -46,7 +46,7 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
     const [ending, staying] = await Promise.all(ERAS.map((era) => gateway.connect(era, { agent: "twice" })));
     await staying.text("db__use", { name: "scratch" });
     await ending.transport.terminateSession();
-    expect(await staying.text("db__drop_table")).toBe("scratch");
+    expect(await staying.text("db__drop_table", { repo: api })).toBe("scratch");
   });
 
   test("a refusal whose connection was cut does not count as telling the agent", async () => {
@@ -76,7 +76,7 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
     gateway = await box.serve(config());
     const returning = await gateway.connect("modern", { agent });
     expect(await refusalOf(returning.call("db__drop_table"))).toMatchObject(STATE_LOST);
-    expect(await returning.text("db__drop_table")).toBe("production");
+    expect(await returning.text("db__drop_table", { repo: api })).toBe("production");
   });
 });
 

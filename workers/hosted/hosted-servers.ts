@@ -1,12 +1,8 @@
 import { nothingWasRun, outcomeUnknown } from "../../src/protocol/errors.js";
 import { instanceKey } from "../../src/protocol/instance-key.js";
 import { fieldsOf, META, metaOf, type Reply } from "../../src/protocol/messages.js";
-import {
-  InternalMethod,
-  type ServerSpec,
-  type WorkerRequest,
-  type WorkerSettings,
-} from "../../src/protocol/worker-link.js";
+import type { ServerSpec } from "../../src/protocol/server-spec.js";
+import { InternalMethod, type WorkerRequest, type WorkerSettings } from "../../src/protocol/worker-link.js";
 import type { Cancellation } from "../../src/util/cancellation.js";
 import { isWithin } from "../../src/util/paths.js";
 import type { Exchange } from "../runtime/calls.js";

@@ -1,28 +1,24 @@
-import { basename } from "node:path";
-import { pathToFileURL } from "node:url";
 import { GatewayError, NotDelivered, nothingWasRun, outcomeUnknown, ServerError } from "../../src/protocol/errors.js";
 import type { Era, Reply } from "../../src/protocol/messages.js";
 import { NotificationCoalescer } from "../../src/protocol/notification-coalescer.js";
+import { isPerAgent, runsTheSame, type ServerSpec } from "../../src/protocol/server-spec.js";
 import type {
   InstanceOwner,
-  Launch,
   OfferReport,
-  ServerSpec,
   ServerStatus,
   WorkerRequest,
   WorkerSettings,
 } from "../../src/protocol/worker-link.js";
-import { isPerAgent, runsTheSame } from "../../src/protocol/worker-link.js";
 import { Unavailable } from "../../src/supervision/supervised.js";
 import { Supervisor } from "../../src/supervision/supervisor.js";
 import type { Cancellation } from "../../src/util/cancellation.js";
 import { awakeClock } from "../../src/util/clock.js";
 import { Failure } from "../../src/util/failure.js";
 import { inodeOf, Preparation, retireIfOutdated } from "../runtime/launch.js";
-import { log, tellMaster, warnAbout } from "../runtime/master-link.js";
-import { limiterFor } from "./concurrency.js";
+import { log, tellMaster } from "../runtime/master-link.js";
 import { Connection } from "./connection.js";
 import type { Refusal } from "./dead-connection.js";
+import { fixedOptions, labelOf } from "./instance-options.js";
 import { reportSuccess } from "./login/access-tokens.js";
 import { LoginFailure } from "./login/login-failure.js";
 import { noteEnding } from "./own-state.js";
@@ -223,7 +219,7 @@ export class Instance {
 
   private launch(): Connection {
     const { checkout, owner, supervisor } = this;
-    const { id, name, hash, launch, login, protocol, hasRoots, isGlobal } = this.spec;
+    const { id, hash, isGlobal } = this.spec;
     const notifications = new NotificationCoalescer(
       () => this.subscribedUris,
       (notification) => tellMaster({ type: "notification", server: id, checkout, owner, notification }),
@@ -231,17 +227,9 @@ export class Instance {
     const preparation = new Preparation(this.spec, isGlobal ? undefined : checkout, this.label, supervisor.backoff);
     const connection: Connection = new Connection(
       {
-        launch: launch as Launch,
-        hash,
-        login,
+        ...fixedOptions(this.spec, checkout),
         label: this.label,
-        protocol,
         rememberedEra: this.era,
-        roots:
-          checkout && hasRoots && !isGlobal
-            ? { roots: [{ uri: pathToFileURL(checkout).href, name: basename(checkout) }] }
-            : undefined,
-        limiter: limiterFor(this.spec),
         stallSeconds: this.host.timeouts().stalledWrite,
         subscribedUris: () => this.subscribedUris,
         onOffer: (offer) => {
@@ -258,19 +246,9 @@ export class Instance {
           supervisor.retire(cause);
           supervisor.review();
         },
-        log: (level, message) => (level === "warn" ? warnAbout(name, message) : log(level, message, name)),
       },
       preparation,
     );
     return connection;
   }
-}
-
-function labelOf(
-  { id, name, scope, isGlobal }: ServerSpec,
-  checkout: string | undefined,
-  owner: InstanceOwner | undefined,
-): string {
-  if (scope === "shared" || (isGlobal && !owner)) return `Shared server "${id}"`;
-  return `Server "${name}"${owner ? ` of ${owner.clientName}` : ""}${checkout ? ` in ${checkout}` : ""}`;
 }

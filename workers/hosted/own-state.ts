@@ -3,7 +3,8 @@
 import { LRUCache } from "lru-cache";
 import { nothingWasRun, stateLost } from "../../src/protocol/errors.js";
 import type { Reply } from "../../src/protocol/messages.js";
-import { isPerAgent, type ServerSpec, type WorkerRequest } from "../../src/protocol/worker-link.js";
+import { isPerAgent, type ServerSpec } from "../../src/protocol/server-spec.js";
+import type { WorkerRequest } from "../../src/protocol/worker-link.js";
 import type { Exchange } from "../runtime/calls.js";
 import type { Connection } from "./connection.js";
 import { forward } from "./forward.js";

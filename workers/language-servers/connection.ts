@@ -9,7 +9,7 @@ import {
   StreamMessageReader,
   StreamMessageWriter,
 } from "vscode-languageserver-protocol/node";
-import type { StdioLaunch } from "../../src/protocol/worker-link.js";
+import type { StdioLaunch } from "../../src/protocol/server-spec.js";
 import type { Child } from "../../src/supervision/supervised.js";
 import { Cancellation } from "../../src/util/cancellation.js";
 import { Failure, messageOf } from "../../src/util/failure.js";

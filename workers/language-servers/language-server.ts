@@ -1,4 +1,5 @@
-import type { ServerSpec, ServerStatus, WorkerSettings } from "../../src/protocol/worker-link.js";
+import type { ServerSpec } from "../../src/protocol/server-spec.js";
+import type { ServerStatus, WorkerSettings } from "../../src/protocol/worker-link.js";
 import { Supervisor } from "../../src/supervision/supervisor.js";
 import { Cancellation } from "../../src/util/cancellation.js";
 import { awakeClock } from "../../src/util/clock.js";

@@ -1,5 +1,6 @@
 import { languageIdOf } from "../../src/builtins/language-server-kinds.js";
-import type { ServerSpec, WorkerSettings } from "../../src/protocol/worker-link.js";
+import type { ServerSpec } from "../../src/protocol/server-spec.js";
+import type { WorkerSettings } from "../../src/protocol/worker-link.js";
 import { Failure } from "../../src/util/failure.js";
 import { tellMaster } from "../runtime/master-link.js";
 import type { LanguageServer } from "./language-server.js";

@@ -7,7 +7,7 @@ import { EntryProblem, LaunchFiller } from "../../src/config/launch/fill-launch.
 import { explainMissingFiles, missingToStart, pathsInArguments } from "../../src/config/launch/missing-files.js";
 import { type GatewayError, nothingWasRun } from "../../src/protocol/errors.js";
 import type { LoginRef } from "../../src/protocol/logins.js";
-import type { Launch, ServerSpec } from "../../src/protocol/worker-link.js";
+import type { Launch, ServerSpec } from "../../src/protocol/server-spec.js";
 import type { Backoff } from "../../src/supervision/backoff.js";
 import type { GroupKeeper } from "../../src/supervision/run-in-group.js";
 import type { Child } from "../../src/supervision/supervised.js";

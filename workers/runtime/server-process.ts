@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
-import type { StdioLaunch } from "../../src/protocol/worker-link.js";
+import type { StdioLaunch } from "../../src/protocol/server-spec.js";
 import { ChildOutput } from "../../src/supervision/child-output.js";
 import { describeExit, signalGroup } from "../../src/supervision/process-group.js";
 import { BackpressureWriter } from "../../src/util/backpressure-writer.js";

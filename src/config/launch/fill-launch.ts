@@ -8,7 +8,7 @@ import {
   withCheckout,
   withGatewayValues,
 } from "../../protocol/launch-variables.js";
-import type { Launch } from "../../protocol/worker-link.js";
+import type { Launch } from "../../protocol/server-spec.js";
 import { expandHome } from "../../state/locations.js";
 import { Failure } from "../../util/failure.js";
 import { looksSecret, secretParts } from "../environment.js";

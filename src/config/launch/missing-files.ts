@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { nearestCheckout } from "../../git/checkout.js";
-import type { StdioLaunch } from "../../protocol/worker-link.js";
+import type { StdioLaunch } from "../../protocol/server-spec.js";
 import { findProgram, placesOfProgram } from "../../util/find-program.js";
 import { isWithin } from "../../util/paths.js";
 import { runCommand } from "../../util/run-command.js";

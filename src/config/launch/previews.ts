@@ -1,6 +1,6 @@
 // For commands that show or judge what a server would get, with no worker involved.
 import type { CheckoutEnv } from "../../protocol/launch-variables.js";
-import type { Launch, ServerSpec } from "../../protocol/worker-link.js";
+import type { Launch, ServerSpec } from "../../protocol/server-spec.js";
 import { ownKeeper } from "../../supervision/run-in-group.js";
 import { type Layer, readCheckoutEnv, withEnvFile } from "./checkout-variables.js";
 import { EntryProblem, LaunchFiller } from "./fill-launch.js";

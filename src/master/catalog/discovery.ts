@@ -1,4 +1,5 @@
-import { InternalMethod, type OfferReport, type ServerSpec } from "../../protocol/worker-link.js";
+import type { ServerSpec } from "../../protocol/server-spec.js";
+import { InternalMethod, type OfferReport } from "../../protocol/worker-link.js";
 import { RestartPolicy } from "../../supervision/restart-policy.js";
 import type { Cancellation } from "../../util/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../util/clock.js";

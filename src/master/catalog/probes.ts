@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { InternalMethod, type OfferReport, type ServerSpec } from "../../protocol/worker-link.js";
+import type { ServerSpec } from "../../protocol/server-spec.js";
+import { InternalMethod, type OfferReport } from "../../protocol/worker-link.js";
 import { Cancellation } from "../../util/cancellation.js";
 import { Limiter } from "../../util/limiter.js";
 import { settlesWithin } from "../../util/waiting.js";

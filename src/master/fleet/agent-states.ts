@@ -4,7 +4,7 @@ import { LRUCache } from "lru-cache";
 import type { Logger } from "../../logging/log.js";
 import { stateLost, tagOf } from "../../protocol/errors.js";
 import type { Reply } from "../../protocol/messages.js";
-import { isPerAgent } from "../../protocol/worker-link.js";
+import { isPerAgent } from "../../protocol/server-spec.js";
 import { StateFile } from "../../state/state-files.js";
 import type { Cancellation } from "../../util/cancellation.js";
 import { digest } from "../../util/crypto.js";

@@ -1,7 +1,8 @@
 import { diskProblemOf } from "../../git/guarded-reads.js";
 import type { Redactor } from "../../logging/redactor.js";
+import type { ServerSpec } from "../../protocol/server-spec.js";
 import type { HostedStatus, WorkerStatus } from "../../protocol/status.js";
-import type { ServerSpec, ServerStatus } from "../../protocol/worker-link.js";
+import type { ServerStatus } from "../../protocol/worker-link.js";
 import type { WorkerSlot } from "./worker-slot.js";
 
 export function workerStatus(

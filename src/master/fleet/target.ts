@@ -1,7 +1,8 @@
 import { nothingWasRun, rejectedCall } from "../../protocol/errors.js";
 import { instanceKey } from "../../protocol/instance-key.js";
 import type { Reply } from "../../protocol/messages.js";
-import type { InstanceOwner, ServerSpec, WorkerRequest } from "../../protocol/worker-link.js";
+import type { ServerSpec } from "../../protocol/server-spec.js";
+import type { InstanceOwner, WorkerRequest } from "../../protocol/worker-link.js";
 import { MAX_START_WAIT_MS } from "../../supervision/supervisor.js";
 import { Cancellation } from "../../util/cancellation.js";
 import { awakeClock } from "../../util/clock.js";

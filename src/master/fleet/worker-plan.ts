@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { RepoSettings, Settings } from "../../config/settings.js";
 import type { Checkout } from "../../git/checkout.js";
 import type { RepoCheck } from "../../git/repo-check.js";
-import { runsTheSame, type ServerStatus, type WorkerSettings } from "../../protocol/worker-link.js";
+import { runsTheSame } from "../../protocol/server-spec.js";
+import type { ServerStatus, WorkerSettings } from "../../protocol/worker-link.js";
 
 /** What a slot's worker should be, given the settings and the state of the disk. */
 export interface WorkerPlan {

@@ -64,7 +64,7 @@ export class LegacyCall {
   ) {}
 
   get isCut(): boolean {
-    return this.responder.wasLost;
+    return !this.responder.isOpen;
   }
 
   /** From 2025-11-25, a stream that starts with an event id is resumed by its client if it is cut. */

@@ -15,7 +15,6 @@ import type { Call } from "./call.js";
 import type { CheckoutRouter } from "./checkout-router.js";
 import type { Viewers } from "./viewers.js";
 
-const JUST_RUN_MS = 2000;
 const MAX_SPELLING_CANDIDATES = 10_000;
 /** A listed name that is cut keeps at least this much of its start. */
 const UNCUT_PREFIX_LENGTH = 40;
@@ -98,10 +97,8 @@ export class EntryLookup {
 
   /** What a server offers may depend on files in its checkout, which change without its knowing while it does not run. */
   private mayOfferMore(repo: string | undefined, worktree: string | undefined, server: ServerSettings): boolean {
-    const { offers } = this.catalog;
-    if (!offers.hasRunIn(repo, worktree, server)) return true;
-    const ageMs = offers.ageOf(repo, worktree, server) ?? Number.POSITIVE_INFINITY;
-    return !server.isGlobal && server.prefix !== "" && server.launch.type !== "invalid" && ageMs > JUST_RUN_MS;
+    const isNamed = !server.isGlobal && server.prefix !== "" && server.launch.type !== "invalid";
+    return isNamed || !this.catalog.offers.hasRunIn(repo, worktree, server);
   }
 }
 

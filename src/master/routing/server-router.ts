@@ -1,6 +1,6 @@
 import type { ServerSettings } from "../../config/servers.js";
 import { GatewayError, rejectedCall } from "../../protocol/errors.js";
-import type { ServerSpec } from "../../protocol/worker-link.js";
+import type { ServerSpec } from "../../protocol/server-spec.js";
 import { merge } from "../../util/merge.js";
 import type { OfferStore } from "../catalog/offer-store.js";
 import type { RepoSet } from "../catalog/providers.js";

@@ -1,5 +1,5 @@
 import type { LoginRef } from "../../../src/protocol/logins.js";
-import type { Launch } from "../../../src/protocol/worker-link.js";
+import type { Launch } from "../../../src/protocol/server-spec.js";
 import { StdioTransport } from "./stdio-transport.js";
 import type { Transport, TransportEvents } from "./transport.js";
 

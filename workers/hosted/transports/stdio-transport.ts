@@ -1,8 +1,8 @@
 import { NotDelivered } from "../../../src/protocol/errors.js";
 import { MAX_SERVER_MESSAGE_BYTES } from "../../../src/protocol/limits.js";
 import type { Message } from "../../../src/protocol/messages.js";
+import type { StdioLaunch } from "../../../src/protocol/server-spec.js";
 import { idInEnds } from "../../../src/protocol/unparsed-message.js";
-import type { StdioLaunch } from "../../../src/protocol/worker-link.js";
 import { Failure } from "../../../src/util/failure.js";
 import { LineSplitter } from "../../../src/util/lines.js";
 import { ServerProcess } from "../../runtime/server-process.js";
