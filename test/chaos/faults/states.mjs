@@ -1,4 +1,5 @@
 // Faults that take an agent's state, and nothing else.
+import { once } from "node:events";
 import { eventually } from "../judge/assertions.mjs";
 import { OWN_SERVER } from "../layout.mjs";
 
@@ -17,6 +18,10 @@ export async function killOwnServer({ crowds, gateway, journal, tree }, fault) {
   });
 }
 
+/** As when they expire: running calls finish, and later requests get a 404. */
 export function forgetSessions({ journal, site }, fault) {
-  return journal.during(fault, () => site.remote.forgetSessions());
+  return journal.during(fault, () => {
+    site.remote.send("forget");
+    return once(site.remote, "message");
+  });
 }

@@ -51,7 +51,7 @@ export class Rig {
 
   /** Synchronous, so that it also works on the way out of the process. */
   killEverything() {
-    for (const child of [...Object.values(this.crowds).map((crowd) => crowd.child), ...this.burners])
+    for (const child of [...Object.values(this.crowds).map((crowd) => crowd.child), this.site.remote, ...this.burners])
       child?.kill("SIGKILL");
     this.tree.signalAll("SIGSTOP");
     this.tree.signalAll("SIGKILL");

@@ -1,12 +1,12 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { cpSync, mkdirSync, mkdtempSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { ALL_SERVERS, REMOTE_SERVER, REPO_WITH_PINNED_PORT, REPOS, SPARED_REPO, TIMEOUTS } from "../layout.mjs";
 import { unusedPort } from "./ports.mjs";
-import { RemoteServer } from "./remote-server.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -27,7 +27,6 @@ export class Site {
   configFile = join(this.home, "config.json");
   logFile = join(this.home, "state/logs/repomux.log");
   ledger = join(this.home, "ledger.jsonl");
-  remote = new RemoteServer(this.ledger);
   token = randomUUID();
   #probeOption = `--require ${JSON.stringify(program("memory-probe.cjs"))}`;
   env = {
@@ -46,7 +45,8 @@ export class Site {
     cpSync(process.execPath, `${this.node}-first`);
     symlinkSync(`${this.node}-first`, this.node);
     writeFileSync(this.ledger, "");
-    this.remoteUrl = await this.remote.listen();
+    this.remote = fork(program("remote-server.mjs"), [this.ledger]);
+    [this.remoteUrl] = await once(this.remote, "message");
     this.ports = [await unusedPort(), await unusedPort()];
     this.origin = `http://127.0.0.1:${this.ports[0]}`;
     const { drain, stalledWrite } = TIMEOUTS;
