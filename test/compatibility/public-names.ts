@@ -27,6 +27,8 @@ export async function publicNames(box, gateway) {
 async function fillStatus(gateway, client) {
   await client.text("notes__echo", { text: "hello" });
   await client.error("probe__exit", { repo: "api", code: 3, stderr: "gone" });
+  // Today this call is refused with `state_lost`. The recorded releases ran it.
+  await client.call("probe__echo", { repo: "api", text: "hello" });
   await client.text("probe__echo", { repo: "api", text: "hello" });
   await until(async () => (await gateway.server("api", "probe")).lastError);
 }
