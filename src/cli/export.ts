@@ -6,7 +6,7 @@ import { print, printNote, printWarning } from "./terminal.js";
 export async function exportConfig(locations: Locations, options: { repo?: string }): Promise<void> {
   const settings = await loadSettingsAndFolders(locations.configFile);
   const repo = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
-  const { mcpServers, warnings, reposWithOwn } = exportServers(settings, repo);
+  const { mcpServers, warnings, reposWithOwn } = await exportServers(locations.stateDir, settings, repo);
   const json = JSON.stringify({ mcpServers }, null, 2);
   print(json);
   for (const warning of warnings) printWarning(warning);

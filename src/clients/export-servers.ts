@@ -1,21 +1,25 @@
 // The config's servers as plain entries, which a client runs by itself.
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join, relative } from "node:path";
 import { clientVariables, replaceClientVariables } from "../config/client-variables.js";
 import { splitCommandLine } from "../config/command-line.js";
 import { mapTexts } from "../config/entry-texts.js";
 import { passedVariables } from "../config/passed-variables.js";
 import { type PlainEntry, plainEntry, withOwnKeys } from "../config/plain-entry.js";
 import { PrivateFiles } from "../config/private-files.js";
+import { readServerFiles } from "../config/repository-files.js";
 import { readSecrets } from "../config/secrets-file.js";
+import { followedServers, writtenServersOf } from "../config/server-files.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
 import { JsonSource } from "../config/source.js";
-import { FILE_REFERENCE } from "../config/variables.js";
-import { type Fields, fieldsOf } from "../protocol/messages.js";
+import { FILE_REFERENCE, type Variables } from "../config/variables.js";
+import { OfferFiles } from "../master/catalog/offer-files.js";
+import { asText, type Fields, fieldsOf } from "../protocol/messages.js";
 import { expandHome } from "../state/locations.js";
+import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
+import { exportedFilter } from "./export-filter.js";
 import { SecretStash } from "./import/secret-stash.js";
 import { variableName } from "./import/translate.js";
-import { filterOf, limitsOfFilter, limitsOfListedNames, strictest } from "./limits/rules.js";
 
 export interface Exported {
   mcpServers: Record<string, Fields>;
@@ -29,7 +33,12 @@ export interface Exported {
 const IN_FOLDER = ["-c", 'cd -- "$0" && exec "$@"'];
 
 /** The top-level servers, or all that one repository offers. No secret's value is in them. */
-export function exportServers(settings: Settings, repo?: RepoSettings): Exported {
+export async function exportServers(stateDir: string, settings: Settings, repo?: RepoSettings): Promise<Exported> {
+  if (repo?.problem) throw new UsageFailure(`Nothing was exported, because "${repo.name}" is off: ${repo.problem}`);
+  if (repo?.readOnly)
+    throw new UsageFailure(
+      `Nothing was exported, because "${repo.name}" is readOnly, which no client's entry can say. Remove that key first.`,
+    );
   const { configFile } = settings;
   const text = readTextFile(configFile)?.text ?? "{}";
   const source = new JsonSource(configFile, text);
@@ -40,55 +49,97 @@ export function exportServers(settings: Settings, repo?: RepoSettings): Exported
   const mcpServers: Exported["mcpServers"] = {};
   const warnings: string[] = [];
 
-  for (const [name, written] of Object.entries({ ...fieldsOf(config.mcpServers), ...fieldsOf(ofRepo.mcpServers) })) {
+  const catalog = new OfferFiles(stateDir);
+  const hostedServers = repo?.servers ?? [
+    ...settings.sharedServers,
+    ...settings.repos.flatMap(({ servers }) => servers),
+  ];
+  const followed = repo ? await followedBy(repo, secrets.variables) : [];
+  const all = [...entriesIn(config.mcpServers), ...followed, ...entriesIn(ofRepo.mcpServers)];
+
+  for (const { name, entry: written, problem } of new Map(all.map((one) => [one.name, one])).values()) {
     const { prefix = name, ...fields } = withOwnKeys(fieldsOf(written));
     const own = splitCommandLine<PlainEntry>(fields, [repo?.path ?? dirname(configFile)]);
     const warn = (message: string) => warnings.push(`"${name}" ${message}.`);
-    if (own.disabled || plainEntry(fieldsOf(written)).lostLimits.length > 0) {
-      warn("is left out, because it is off");
+    const hosted = hostedServers.filter((server) => server.name === name);
+    const offers = hosted.flatMap(({ hash }) => [...(catalog.read(hash)?.values() ?? [])]);
+    const filtered = exportedFilter({
+      name,
+      prefix: String(prefix),
+      own: (repo && hosted[0]?.tools) ?? own.tools,
+      outer: [settings.tools, ...(repo ? [repo.tools] : [])],
+      tools: offers.length > 0 ? offers.flatMap(({ tools }) => tools.map((tool) => asText(tool.name))) : undefined,
+    });
+    const { filter } = filtered;
+    const whyNot = own.disabled ? "it is off" : (problem ?? filtered.whyNot);
+    if (whyNot) {
+      warn(`is left out, because ${whyNot.replace(/\.$/, "")}`);
       continue;
     }
+    // A client starts its servers in the checkout that it works in. A shared server has only the main one.
+    const top = own.scope === "shared" && repo ? repo.path : ".";
+    const cwd = own.cwd && forClient(own.cwd, top, repo);
+    const topFromCwd = top === "." && cwd ? wayBackFrom(cwd) : top;
     const named = Object.keys(passedVariables(own, new Map(Object.entries(secrets.values))).values);
     const inherited = plainEntry({ env: { ...fieldsOf(config.env), ...fieldsOf(ofRepo.env) } }).entry.env;
     const env = { ...Object.fromEntries(named.map((one) => [one, `\${${one}}`])), ...inherited, ...own.env };
     const complete: PlainEntry = own.command ? { ...own, env } : own;
-    const entry = mapTexts(
-      stash.extract(name, complete, () => {}),
-      (template, key, textName) =>
-        forClient(template, repo).replace(FILE_REFERENCE, (_, path) => {
+    const entry = mapTexts(stash.extract(name, complete), (template, key, textName) =>
+      forClient(template, key === "cwd" || key === "envFile" ? top : topFromCwd, repo).replace(
+        FILE_REFERENCE,
+        (_, path) => {
           const variable = variableName(`${name} ${key === "args" ? "secret" : textName}`);
           warn(`needs ${variable} set to the text of ${path}`);
           return `\${${variable}}`;
-        }),
+        },
+      ),
     );
-    if (JSON.stringify(entry).includes("${repo.")) {
-      warn("is left out, because it needs a repository's name. Give --repo");
+    const [, needed] = /\$\{repo\.(\w+)/.exec(JSON.stringify(entry)) ?? [];
+    if (needed) {
+      const what =
+        needed === "name" ? "a repository's name. Give --repo" : `the checkout's path, and its "cwd" is elsewhere`;
+      warn(`is left out, because it needs ${what}`);
       continue;
     }
-    const filters = [settings.tools, ...(repo ? [repo.tools] : [])].map((filter) =>
-      limitsOfListedNames(filter, String(prefix)),
-    );
-    const filter = filterOf(strictest([limitsOfFilter(entry.tools), ...filters]));
     if (filter) warn("has a tool filter, written as Gemini CLI reads it. Give any other client its own rules");
     if (entry.envFile) warn('has an "envFile", which only VS Code and Cursor read');
     mcpServers[name] = {
-      ...(entry.url ? remoteEntry(entry) : localEntry(entry, settings, repo)),
+      ...(entry.url ? remoteEntry(entry) : localEntry(entry, settings)),
       includeTools: filter?.allow,
       excludeTools: filter?.deny,
     };
   }
   if (stash.names.length > 0)
     warnings.push(`Set ${stash.names.join(", ")} to the secrets that are written in ${configFile}.`);
-  if (repo?.readOnly) warnings.push(`"${repo.name}" is readOnly, which no client's entry can say.`);
   const reposWithOwn = source
     .keysAt(["repositories"])
-    .filter((name) => ["mcpServers", "tools", "env"].some((key) => source.nodeAt(["repositories", name, key])));
+    .filter((name) =>
+      ["mcpServers", "serverFiles", "tools", "env"].some((key) => source.nodeAt(["repositories", name, key])),
+    );
   return { mcpServers, warnings, reposWithOwn };
 }
 
-/** A client starts its servers in the project, so without a repository that is ".". */
-function forClient(template: string, repo?: RepoSettings): string {
-  const values: Record<string, string | undefined> = { path: repo?.path ?? ".", name: repo?.name };
+function entriesIn(table: unknown) {
+  return Object.entries(fieldsOf(table)).map(([name, entry]) => {
+    const [key] = plainEntry(fieldsOf(entry)).lostLimits;
+    return { name, entry, problem: key && `its "${key}" may be a limit` };
+  });
+}
+
+/** Throws for a file that cannot be read, since the export would lack its servers. */
+async function followedBy({ path, serverFiles }: RepoSettings, variables: Variables) {
+  const files = await readServerFiles(path, serverFiles);
+  for (const file of files) writtenServersOf(file);
+  return files.flatMap((file) => followedServers(file, path, variables));
+}
+
+/** The checkout's top as seen from a folder inside it. */
+function wayBackFrom(cwd: string): string | undefined {
+  return /^\/|\$|\.\./.test(cwd) ? undefined : relative(cwd, ".") || ".";
+}
+
+function forClient(template: string, path: string | undefined, repo?: RepoSettings): string {
+  const values: Record<string, string | undefined> = { path, name: repo?.name };
   return expandHome(replaceClientVariables(template, clientVariables()))
     .replace(/(?<!\$)\$\{repo\.(path|name)\}/g, (whole, key: string) => values[key] ?? whole)
     .replace(/(?<!\$)\$\{env:/g, "${")
@@ -99,20 +150,20 @@ function remoteEntry({ type, url, headers, oauth }: PlainEntry): Fields {
   return { type: type === "sse" ? "sse" : "http", url, headers, oauth: oauth || undefined };
 }
 
-function localEntry(entry: PlainEntry, { configFile, secretsFile }: Settings, repo?: RepoSettings): Fields {
+function localEntry(entry: PlainEntry, { configFile, secretsFile }: Settings): Fields {
   const { command = "", args = [], env = {}, cwd, scope } = entry;
   // A shared server's relative paths start at the config file.
   const isBesideConfig = scope === "shared" && cwd === undefined;
   const line = isBesideConfig
     ? new PrivateFiles(configFile, secretsFile).resolveBesideConfig({ command, args, env })
     : { command, args, env };
-  const base = scope === "shared" ? dirname(configFile) : repo?.path;
+  const base = scope === "shared" ? dirname(configFile) : undefined;
   const pathOf = (path: string) => (base && !isAbsolute(path) && !path.startsWith("$") ? join(base, path) : path);
   return {
     ...(cwd === undefined || cwd === "."
       ? { command: line.command, args: line.args }
       : { command: "sh", args: [...IN_FOLDER, pathOf(cwd), line.command, ...line.args] }),
     env: Object.keys(line.env).length > 0 ? line.env : undefined,
-    envFile: entry.envFile && pathOf(forClient(entry.envFile, repo)),
+    envFile: entry.envFile && pathOf(entry.envFile),
   };
 }

@@ -199,15 +199,16 @@ test("export prints entries that run directly, and no secret", async () => {
 
   const { stdout, stderr } = await box.cli(["export", "--repo", "api"]);
   expect(stdout + stderr).not.toContain("s3cret");
+  expect(stdout).not.toContain(api);
   const secrets = dotenv.parse(read(box.secretsFile));
   const { command, args, env, excludeTools } = JSON.parse(stdout.replace(/\$\{(\w+)\}/g, (_, name) => secrets[name]))
     .mcpServers.db;
   const client = new Client({ name: "direct", version: "1" });
-  await client.connect(new StdioClientTransport({ command, args, env }));
+  await client.connect(new StdioClientTransport({ command, args, env, cwd: api }));
   box.defer(() => client.close());
   expect(JSON.parse((await client.callTool({ name: "whoami", arguments: {} })).content[0].text)).toMatchObject({
     cwd: `${api}/svc`,
-    env: { TOKEN: "s3cret-one", ROOT: api, TEAM: "shop" },
+    env: { TOKEN: "s3cret-one", ROOT: "..", TEAM: "shop" },
   });
   expect(excludeTools).toEqual(["big", "fail"]);
 });

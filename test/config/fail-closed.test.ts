@@ -55,6 +55,11 @@ describe("a limit", () => {
     { enabled: "false" },
     { envfile: ".env.test" },
     { sandboxEnabled: true },
+    { except: ["drop"] },
+    { only: [] },
+    { hide: ["drop"] },
+    { mode: "read-only" },
+    { write: false },
     { includeTools: ["a"], tools: { allow: ["b"] } },
   ])("%j turns its server off", (limit) => expect(server(limit).problem).toContain("may be a limit"));
 
@@ -64,6 +69,7 @@ describe("a limit", () => {
     [{ includeTools: [] }, [], []],
     [{ disabledTools: ["drop"], tools: { deny: "write" } }, ["*"], ["drop", "write"]],
     [{ roots: true, toolTimeout: 5, protocol: "2025-06-18", prefix: "a" }, ["*"], []],
+    [{ description: "a", icon: "b", timeout: 5, deferTools: true, autoAllow: ["a"], interactive: true }, ["*"], []],
     [{ tools: ["read"] }, ["read"], []],
     [{ tools: { drop: { enabled: false }, read: { approval_mode: "approve" } } }, ["*"], ["drop"]],
     [{ alwaysAllow: ["read"], autoApprove: [], readonly: false, sandboxEnabled: false, "// tools": "a" }, ["*"], []],

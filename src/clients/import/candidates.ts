@@ -1,6 +1,7 @@
 // Which servers of a client's file are imported, where each goes, and under which limits.
 
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import type { RepoSettings, Settings } from "../../config/settings.js";
 import type { Locations } from "../../state/locations.js";
@@ -14,6 +15,7 @@ import { ClientLimits, limitsOfEntry } from "../limits/client-limits.js";
 import { isAsStrict, type Limits, NO_LIMITS, strictest } from "../limits/rules.js";
 import type { Placement } from "./entry-writer.js";
 import { isPluginFile, type Project, pluginNameOf, projectAt, projectOfFile } from "./origin.js";
+import { checkoutsOf } from "./worktrees.js";
 
 export interface Candidate extends ClientServer, Placement {
   file: string;
@@ -56,7 +58,9 @@ export async function findCandidates(
     );
   }
   const client = new ClientLimits(file);
-  const folders = new Set([...repos.map(({ path }) => path), ...client.knownProjects.filter(existsSync)]);
+  const checkouts = (await Promise.all(repos.map(checkoutsOf))).flat();
+  const others = [...checkouts, ...client.knownProjects.filter(existsSync)];
+  const folders = new Set([...repos.map(({ path }) => path), ...others]);
   const projects = await Promise.all([...folders].map((folder) => projectAt(folder, repos)));
   const ownEntryIsOff = client.everywhere({ name: ownEntryName(), entry: {} }).off;
   const whyItStays = isShared
@@ -76,10 +80,12 @@ export async function findCandidates(
     const ruled = { name, entry, plugin: pluginNameOf(file) };
     const inProjects = (some: Project[]) => strictest(some.map(({ folder }) => client.inProject(ruled, folder)));
     const inRepo = (repo: RepoSettings) => inProjects(projects.filter((one) => one.repo === repo.name));
+    const roots = around && origin?.subfolder ? await checkoutsOf(around) : [];
     const limits = strictest([
       limitsOfEntry(server, file),
       client.everywhere(ruled),
       inProjects(origin ? [origin] : []),
+      ...roots.map((root) => client.inProject(ruled, join(root, origin?.subfolder ?? ""))),
       destination ? inRepo(destination) : NO_LIMITS,
     ]);
     const placed = { ...server, file, origin, destination, whyItStays };

@@ -1,7 +1,11 @@
 // Writes a client's limits into the config. They only ever tighten what is there.
+import { plainEntry } from "../../config/plain-entry.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { listedName, plainName } from "../../master/catalog/names.js";
-import { filterOf, isAsStrict, type Limits, limitsOfFilter, strictest, textsIn } from "../limits/rules.js";
+import { fieldsOf } from "../../protocol/messages.js";
+import { shellWord } from "../../util/wording.js";
+import { limitsOfEntry } from "../limits/client-limits.js";
+import { filterOf, isAsStrict, type Limits, limitsOfFilter, NO_LIMITS, strictest, textsIn } from "../limits/rules.js";
 import type { Candidate } from "./candidates.js";
 import { type EntryWriter, serverPath } from "./entry-writer.js";
 
@@ -10,12 +14,11 @@ export interface Carried {
   warnings: string[];
 }
 
-/**
- * Applies the candidate's limits to the entry `name`, which the config has by now. One that was hosted before this
- * import stays on where its client has it off, since that is how people stop a client from running its own copy.
- */
-export function carryLimits(writer: EntryWriter, name: string, candidate: Candidate, wasHosted: boolean): Carried {
-  const { limits, repoLimits, destination } = candidate;
+/** Applies the candidate's limits to the entry `name`, which the config has by now. */
+export function carryLimits(writer: EntryWriter, name: string, candidate: Candidate, isNew: boolean): Carried {
+  const { repoLimits, destination } = candidate;
+  const inherited = isNew && destination ? inheritFromTopLevel(writer, name, destination) : NO_LIMITS;
+  const limits = strictest([candidate.limits, inherited]);
   const path = serverPath(name, destination?.name);
   const entry = writer.entryAt(path) ?? {};
   const carried: Carried = { notes: [], warnings: [] };
@@ -26,16 +29,27 @@ export function carryLimits(writer: EntryWriter, name: string, candidate: Candid
     if (filter?.allow) carried.notes.push(`It offers only: ${filter.allow.join(", ") || "no tool"}`);
     if (filter?.deny) carried.notes.push(`It does not offer: ${filter.deny.join(", ")}`);
   }
-  const off = wasHosted ? undefined : limits.off;
+  const { off } = limits;
   if (off || limits.lost.length > 0) writer.set([...path, "disabled"], true);
   if (off) carried.notes.push(`It is disabled, because ${off}`);
   else carried.warnings.push(...limits.lost.map((reason) => `it is disabled, because ${reason}`));
+  if (off && !isNew && !entry.disabled) {
+    const enable = `repomux server enable ${shellWord(name)}${destination ? ` --repo ${destination.name}` : ""}`;
+    carried.warnings.push(`it is now off for every client. To undo that, delete that entry and run "${enable}"`);
+  }
 
-  const applicable = repoLimits.filter(([, further]) => !(wasHosted && further.off));
-  for (const [repo, further] of applicable) carried.notes.push(...limitInRepo(writer, name, repo, further, limits));
+  for (const [repo, further] of repoLimits) carried.notes.push(...limitInRepo(writer, name, repo, further, limits));
   // A remote server is otherwise reached without regard to where the agent works.
-  if (applicable.length > 0 && entry.url && !entry.scope) writer.set([...path, "scope"], "session");
+  if (repoLimits.length > 0 && entry.url && !entry.scope) writer.set([...path, "scope"], "session");
   return carried;
+}
+
+/** A repository's entry takes the place of its top-level namesake, and must not lift the limits on that name. */
+function inheritFromTopLevel(writer: EntryWriter, name: string, repo: RepoSettings): Limits {
+  const written = fieldsOf(writer.valueAt(serverPath(name)));
+  // The other filters know its tools by the prefix.
+  if (written.prefix !== undefined) writer.set([...serverPath(name, repo.name), "prefix"], written.prefix);
+  return { ...limitsOfEntry(plainEntry(written), "the top-level entry"), off: undefined };
 }
 
 /** Why a repository cannot offer the server with these further limits, since its filter can only deny more. */

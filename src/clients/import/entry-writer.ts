@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { adaptEntry } from "../../config/adapt-entry.js";
 import { EntryExpander } from "../../config/entry-expander.js";
 import { textsOf } from "../../config/entry-texts.js";
+import { gitExposureOf } from "../../config/git-exposure.js";
 import { setJsonKey } from "../../config/json-edit.js";
 import { portablePath } from "../../config/load.js";
 import { type PlainEntry, withOwnKeys } from "../../config/plain-entry.js";
@@ -53,7 +54,12 @@ export class EntryWriter {
     this.configFile = configFile;
     this.originalText = text;
     this.secrets = readSecrets(configFile, source, { environment });
-    this.stash = new SecretStash(this.secrets, text + JSON.stringify(pendingEntries), takenNames);
+    this.stash = new SecretStash(
+      this.secrets,
+      text + JSON.stringify(pendingEntries),
+      takenNames,
+      gitExposureOf(configFile) !== undefined,
+    );
   }
 
   /** The variables that were added to the secrets file. */
@@ -88,7 +94,7 @@ export class EntryWriter {
     const existing = this.entryAt(serverPath(name, destination?.name));
     if (!existing) return false;
     const entry = withProjectCwd(written, origin, destination);
-    return [entry, this.stash.preview(name, entry)].some((form) =>
+    return [entry, ...this.stash.previews(name, entry)].some((form) =>
       isDeepStrictEqual(launchOf(form), launchOf(existing)),
     );
   }

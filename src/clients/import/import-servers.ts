@@ -10,6 +10,7 @@ import { carryLimits, whyOffInRepo } from "./carry-limits.js";
 import { type EntryReport, EntryWriter, serverPath } from "./entry-writer.js";
 import { withoutSubstitutions } from "./substitutions.js";
 import { translateVariables } from "./translate.js";
+import { whyNotForAllWorktrees } from "./worktrees.js";
 
 export interface ImportOptions {
   repo?: string;
@@ -63,9 +64,19 @@ export async function importServers(
   const candidates: Candidate[] = [];
   for (const file of files) {
     try {
-      for (const found of await findCandidates(file, gateway, chosen)) {
-        if ("reason" in found) report.skipped.push(found);
-        else candidates.push(found);
+      const found = await findCandidates(file, gateway, chosen);
+      const placed = found.flatMap((one) => ("reason" in one ? [] : one));
+      report.skipped.push(...found.filter((one) => "reason" in one));
+      for (const candidate of placed) {
+        const { name } = candidate;
+        // A user-level namesake stays too, or it would reach the worktree whose own entry hid it.
+        const reason = await whyNotForAllWorktrees(
+          placed.filter(
+            (one) => one.name === name && (!candidate.destination || one.destination === candidate.destination),
+          ),
+        );
+        if (reason) report.skipped.push({ file, name, reason });
+        else candidates.push(candidate);
       }
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -80,7 +91,7 @@ export async function importServers(
     // A project's own entry comes first, since it takes the place of a limit on its user-level namesake.
     for (const candidate of candidates.toSorted((a, b) => Number(!a.destination) - Number(!b.destination))) {
       try {
-        report.imported.push(importCandidate(writer, candidate, report.imported));
+        report.imported.push(importCandidate(writer, candidate));
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
         report.skipped.push({ file: candidate.file, name: candidate.name, reason: error.message });
@@ -96,7 +107,7 @@ export async function importServers(
   return report;
 }
 
-function importCandidate(writer: EntryWriter, source: Candidate, earlier: ImportedServer[]): ImportedServer {
+function importCandidate(writer: EntryWriter, source: Candidate): ImportedServer {
   const { name, file, origin, destination, leftOut } = source;
   // VS Code's gallery names a server like "io.github.acme/files".
   const as = name.slice(name.lastIndexOf("/") + 1);
@@ -108,8 +119,7 @@ function importCandidate(writer: EntryWriter, source: Candidate, earlier: Import
 
   const isNew = !writer.has(as, entry, source);
   const added = isNew ? writer.add(as, entry, source, secretCommands) : { notes: [], warnings: [] };
-  const wasHosted = !isNew && !earlier.some((other) => other.isNew && other.as === as && other.repo === repo);
-  const carried = carryLimits(writer, as, source, wasHosted);
+  const carried = carryLimits(writer, as, source, isNew);
   const unused = isNew && leftOut.length > 0 ? [`left out what repomux cannot use: ${leftOut.join(", ")}`] : [];
   const warnings = [...carried.warnings, ...unused, ...added.warnings];
   return { source, as, repo, isNew, notes: [...added.notes, ...carried.notes], warnings };

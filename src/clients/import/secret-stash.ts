@@ -19,6 +19,9 @@ const FITS_DOUBLE_QUOTES = /^[^"$`\\\r]*$/;
 /** What dotenv and a shell cannot both read in single quotes. It stays in the entry, between two variables. */
 const UNQUOTABLE = /(\\*(?:['\r]|\\$))/;
 
+/** The options of npx, uvx, python, sh and docker that are followed by what to run, or by a variable's name. */
+const LAUNCHER_OPTION = /^(-[ymceitv]|-it|-lc|--(yes|rm|init|env|from|with|package|interactive))$/;
+
 /** Collects the literal secrets of imported entries, for the secrets file. */
 export class SecretStash {
   private readonly added = new Map<string, string>();
@@ -29,34 +32,48 @@ export class SecretStash {
     private readonly configText: string,
     /** The variables that get their value from somewhere that outranks the secrets file. */
     private readonly takenNames: string[] = [],
+    /** Git would commit the config, so a setting is stored even if it does not look like a secret. */
+    private readonly isPublished = false,
   ) {}
 
   get names(): string[] {
     return [...this.added.keys()];
   }
 
-  /** What `extract` would return. Nothing is stored. */
-  preview(server: string, entry: PlainEntry): PlainEntry {
+  /** The forms in which `extract` may have written an entry, in a config that is published or not. Nothing is stored. */
+  previews(server: string, entry: PlainEntry): PlainEntry[] {
     const known = this.added.size;
-    const cleared = this.extract(server, entry, () => {});
-    this.forgetAllBut(known);
-    return cleared;
+    return [false, true].map((storesAll) => {
+      const cleared = this.extract(server, entry, undefined, storesAll);
+      this.forgetAllBut(known);
+      return cleared;
+    });
   }
 
   /** The entry with a variable for each secret. If this or `check` throws, none of its secrets is stored. */
-  extract(server: string, entry: PlainEntry, check: (entry: PlainEntry) => void): PlainEntry {
+  extract(
+    server: string,
+    entry: PlainEntry,
+    check?: (entry: PlainEntry) => void,
+    storesAll = this.isPublished,
+  ): PlainEntry {
     const known = this.added.size;
     const hide = (name: string, value: string) => this.hide(server, name, value);
+    // Under the name "password", only a path, a switch and a short number are no secret.
+    const hideSetting = (name: string, value: string) =>
+      storesAll && !REFERENCE.test(value) && looksSecret("password", value)
+        ? this.store(server, name, value)
+        : hide(name, value);
     try {
       const cleared = mapTexts(withoutUserInUrl(entry), (written, key, name) => {
         // Defaults go first, because one may hold the characters at which a URL is split.
         const text = this.hideDefaults(server, "", written);
-        if (key === "args") return hideInArgument(name, text, hide);
+        if (key === "args") return hideInArgument(name, text, hide, hideSetting);
         if (key === "url") return hideInUrl(text, hide);
         if (key === "oauth") return name === "clientSecret" ? hide(name, text) : text;
-        return key === "env" || key === "headers" ? hide(name, text) : text;
+        return key === "env" || key === "headers" ? hideSetting(name, text) : text;
       });
-      check(cleared);
+      check?.(cleared);
       return cleared;
     } catch (error) {
       this.forgetAllBut(known);
@@ -142,13 +159,14 @@ export class SecretStash {
 type Hide = (name: string, value: string) => string;
 
 /** Hides the secret in an argument: `--token X`, `--token=X`, `TOKEN=X`, `Authorization: X`, a URL, or a bare token. */
-function hideInArgument(previous: string, argument: string, hide: Hide): string {
+function hideInArgument(previous: string, argument: string, hide: Hide, hideSetting: Hide): string {
   if (/^https?:\/\/[^@]*$/.test(argument)) return hideInUrl(argument, hide);
   const [, name, separator, value] = /^([\w-]+)(=|: *(?!\/\/))(.*)$/s.exec(argument) ?? [];
   const isNamed = separator === "=" || /^(-H|--headers?)$/.test(previous);
-  const hidden = name && value && isNamed ? name + separator + hide(name, value) : argument;
+  const hidden = name && value && isNamed ? name + separator + hideSetting(name, value) : argument;
   if (hidden !== argument) return hidden;
-  return hide(/^--[\w-]+$/.test(previous) && !argument.startsWith("-") ? previous : "", argument);
+  const isValue = /^--?[\w-]+$/.test(previous) && !argument.startsWith("-") && !LAUNCHER_OPTION.test(previous);
+  return isValue ? hideSetting(previous, argument) : hide("", argument);
 }
 
 function hideInUrl(url: string, hide: Hide): string {

@@ -35,20 +35,20 @@ function namesServer(item: unknown, { name, entry, plugin }: RuledServer): boole
   return serverName === name || (entry.url !== undefined && matchesAny(textsIn(serverUrl), [entry.url]));
 }
 
-/** A hook that may block a call is chosen by the tool's full name, which changes with the move. */
-function guardingHooks(settings: Fields, qualified: string): Rule[] {
-  const isForServer = (matcher: string) =>
-    matcher.split("|").some((part) => part.includes(`${qualified}__`) || part.endsWith(qualified)) ||
-    (finds(matcher, `${qualified}__any`) && !finds(matcher, `mcp__repomux__${qualified.slice("mcp__".length)}__any`));
-  const matchers = listIn(fieldsOf(settings.hooks).PreToolUse).flatMap((hook) => textsIn(fieldsOf(hook).matcher));
-  return matchers.some(isForServer) ? [{ tools: "*", effect: "conditional", key: "hooks.PreToolUse" }] : [];
-}
+/** Where a matcher names MCP tools: the plain text, a choice of words after it, and the rest. */
+const MCP_IN_MATCHER = /(mcp(?:[\w-](?![?*{]))*)(?:\((?:\?:)?([\w|-]+)\)(?![?*{]))?(?=(.*))/gs;
 
-function finds(matcher: string, name: string): boolean {
-  try {
-    return new RegExp(matcher).test(name);
-  } catch {
-    // "*" is no regular expression, and matches every name alike.
-    return false;
-  }
+/**
+ * A hook that may block a call is chosen by the tool's full name, which changes with the move. A matcher that names MCP
+ * tools counts unless it plainly is for another server, or takes any text where "repomux__" is put in.
+ */
+function guardingHooks(settings: Fields, qualified: string): Rule[] {
+  const prefix = `${qualified}__`;
+  const mayStopMatching = ([, start = "", choices = "", rest = ""]: string[]) => {
+    if (/^mcp_{0,2}$/.test(start) && !choices && /^(\.[*+]|\||$)/.test(rest)) return false;
+    return choices.split("|").some((word) => prefix.startsWith(start + word) || (start + word).startsWith(prefix));
+  };
+  const matchers = listIn(fieldsOf(settings.hooks).PreToolUse).flatMap((hook) => textsIn(fieldsOf(hook).matcher));
+  const isLost = matchers.some((matcher) => [...matcher.matchAll(MCP_IN_MATCHER)].some(mayStopMatching));
+  return isLost ? [{ tools: "*", effect: "conditional", key: "hooks.PreToolUse" }] : [];
 }

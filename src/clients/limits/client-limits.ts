@@ -5,26 +5,8 @@ import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
 import { parseClientFile } from "../config-files/document.js";
 import { claudeRules } from "./claude.js";
-import { ampRules, continuePermissionRules, crushRules, cursorRules, zedRules } from "./editors.js";
-import { geminiEnablementRules, geminiRules } from "./gemini.js";
-import { opencodeRules } from "./opencode.js";
-import {
-  type Limits,
-  limitsFrom,
-  limitsOfFilter,
-  NO_LIMITS,
-  type RuledServer,
-  type RuleReader,
-  strictest,
-} from "./rules.js";
-import { settingsFilesOf } from "./settings-files.js";
-
-const READERS: RuleReader[] = [claudeRules, geminiRules, opencodeRules, ampRules, zedRules, cursorRules, crushRules];
-/** These files have no key that tells them from others. */
-const READER_BY_FILE: Record<string, RuleReader> = {
-  "mcp-server-enablement.json": geminiEnablementRules,
-  "permissions.yaml": continuePermissionRules,
-};
+import { type Limits, limitsFrom, limitsOfFilter, NO_LIMITS, type RuledServer, strictest } from "./rules.js";
+import { readersFor, settingsFilesOf } from "./settings-files.js";
 
 /** The limits on the servers of one client's file. Each settings file is read once. */
 export class ClientLimits {
@@ -59,8 +41,6 @@ export class ClientLimits {
         ...NO_LIMITS,
         lost: [`its client's settings may limit it, and cannot be read: ${settings.message.replace(/\.$/, "")}`],
       };
-    // Codex's `tools.web_search` would pass for opencode's rule on a server named "web".
-    const ownReader = file.includes(".toml") ? geminiRules : READER_BY_FILE[basename(file)];
     // One file may change an entry of another, as a project does with `enabled = false`.
     const tables = [
       settings.mcpServers,
@@ -71,7 +51,7 @@ export class ClientLimits {
     ];
     const namesakes = file === this.file ? [] : tables.map((table) => fieldsOf(table)[server.name]).filter(isFields);
     return strictest([
-      ...(ownReader ? [ownReader] : READERS).map((reader) => limitsFrom(reader(settings, server), file)),
+      ...readersFor(this.file, file).map((reader) => limitsFrom(reader(settings, server), file)),
       ...namesakes.map((written) => limitsOfEntry(plainEntry(written), file)),
     ]);
   }

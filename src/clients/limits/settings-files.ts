@@ -1,8 +1,13 @@
 // The files in which a client limits its servers, besides the one that lists them.
 import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, extname, join } from "node:path";
 import { clientNamed, clientOfFile } from "../config-files/table.js";
+import { claudeRules } from "./claude.js";
+import { ampRules, continuePermissionRules, crushRules, cursorRules, zedRules } from "./editors.js";
+import { geminiEnablementRules, geminiRules } from "./gemini.js";
+import { opencodeRules } from "./opencode.js";
+import type { RuleReader } from "./rules.js";
 
 interface SettingsFiles {
   /** Matches the client's files with servers, wherever they lie. */
@@ -10,6 +15,8 @@ interface SettingsFiles {
   /** For every project. `file` is the one with the servers. */
   user(file: string): string[];
   project(folder: string): string[];
+  /** Reads the rules in one of these files. */
+  reader(file: string): RuleReader;
 }
 
 const isMac = process.platform === "darwin";
@@ -20,6 +27,7 @@ const inside =
   (folder: string) =>
     names.map((name) => join(folder, name));
 const claudeSettings = inside(".claude/settings.json", ".claude/settings.local.json");
+const GEMINI_SWITCHES = "mcp-server-enablement.json";
 const OPENCODE_FILES = ["config.json", "opencode.json", "opencode.jsonc"];
 
 const SETTINGS_FILES: Record<string, SettingsFiles> = {
@@ -36,8 +44,15 @@ const SETTINGS_FILES: Record<string, SettingsFiles> = {
       ];
     },
     project: claudeSettings,
+    reader: () => claudeRules,
   },
-  codex: { path: /\/\.codex\//, user: () => [userFile("codex")], project: inside(".codex/config.toml") },
+  codex: {
+    path: /\/\.codex\//,
+    user: () => [userFile("codex")],
+    project: inside(".codex/config.toml"),
+    // Its limits are all in the entries.
+    reader: () => () => [],
+  },
   gemini: {
     path: /\/\.gemini\/|\/gemini-extension\.json$/,
     user: () => {
@@ -45,10 +60,11 @@ const SETTINGS_FILES: Record<string, SettingsFiles> = {
       const folders = [dirname(userFile("gemini")), system];
       return [
         ...folders.flatMap((folder) => [join(folder, "settings.json"), ...filesIn(join(folder, "policies"), ".toml")]),
-        ...beside(userFile("gemini"), "mcp-server-enablement.json"),
+        ...beside(userFile("gemini"), GEMINI_SWITCHES),
       ];
     },
     project: (folder) => [join(folder, ".gemini/settings.json"), ...filesIn(join(folder, ".gemini/policies"), ".toml")],
+    reader: (file) => (basename(file) === GEMINI_SWITCHES ? geminiEnablementRules : geminiRules),
   },
   opencode: {
     path: /\/opencode\.json[^/]*$/,
@@ -60,27 +76,59 @@ const SETTINGS_FILES: Record<string, SettingsFiles> = {
       ...[folder, join(folder, ".opencode")].flatMap(inside("opencode.json", "opencode.jsonc")),
       ...opencodeAgents(join(folder, ".opencode")),
     ],
+    reader: () => opencodeRules,
   },
   amp: {
     path: /\/\.?amp\//,
     user: () => [userFile("amp")],
     project: inside(".amp/settings.json", ".amp/settings.jsonc"),
+    reader: () => ampRules,
   },
-  zed: { path: /\/\.?zed\//, user: () => [userFile("zed")], project: inside(".zed/settings.json") },
+  zed: {
+    path: /\/\.?zed\//,
+    user: () => [userFile("zed")],
+    project: inside(".zed/settings.json"),
+    reader: () => zedRules,
+  },
   cursor: {
     path: /\/\.cursor\//,
     user: () => beside(userFile("cursor"), "cli-config.json"),
     project: inside(".cursor/cli.json"),
+    reader: () => cursorRules,
   },
-  crush: { path: /\/\.?crush\.json$/, user: () => [], project: inside("crush.json", ".crush.json") },
-  continue: { path: /\/\.continue\//, user: () => [join(homedir(), ".continue/permissions.yaml")], project: () => [] },
+  crush: {
+    path: /\/\.?crush\.json$/,
+    user: () => [],
+    project: inside("crush.json", ".crush.json"),
+    reader: () => crushRules,
+  },
+  continue: {
+    path: /\/\.continue\//,
+    user: () => [join(homedir(), ".continue/permissions.yaml")],
+    project: () => [],
+    reader: () => continuePermissionRules,
+  },
 };
 
 /** The settings files that exist for the client that `file` belongs to: the user's, or those of one project. */
 export function settingsFilesOf(file: string, project?: string): string[] {
-  const known = SETTINGS_FILES[clientOfFile(file)?.name ?? ""];
-  const files = known ?? Object.values(SETTINGS_FILES).find(({ path }) => path.test(file));
+  const files = clientOf(file);
   return (project === undefined ? files?.user(file) : files?.project(project))?.filter(existsSync) ?? [];
+}
+
+/** The readers for `settingsFile`, which is `file` or one of its client's settings files. */
+export function readersFor(file: string, settingsFile: string): RuleReader[] {
+  const client = clientOf(file);
+  if (client && (settingsFile !== file || clientOfFile(file))) return [client.reader(settingsFile)];
+  // Any other file may be a copy of any client's. Only Codex keeps servers in TOML.
+  return extname(file) === ".toml"
+    ? []
+    : [claudeRules, geminiRules, opencodeRules, ampRules, zedRules, cursorRules, crushRules];
+}
+
+function clientOf(file: string): SettingsFiles | undefined {
+  const known = SETTINGS_FILES[clientOfFile(file)?.name ?? ""];
+  return known ?? Object.values(SETTINGS_FILES).find(({ path }) => path.test(file));
 }
 
 function opencodeAgents(folder: string): string[] {

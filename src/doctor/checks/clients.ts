@@ -4,6 +4,7 @@ import { holderOf, optionOf, tokenIn } from "../../clients/config-files/entry-pr
 import { type ClientServer, readClientServers } from "../../clients/config-files/servers.js";
 import { type AgentClient, CLIENTS } from "../../clients/config-files/table.js";
 import { projectAt } from "../../clients/import/origin.js";
+import { checkoutsOf } from "../../clients/import/worktrees.js";
 import { ClientLimits } from "../../clients/limits/client-limits.js";
 import { isAsStrict, limitsOfFilter, limitsOfListedNames, strictest } from "../../clients/limits/rules.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
@@ -27,7 +28,7 @@ export async function checkClients(setup: Setup): Promise<Finding[]> {
     }
     if (servers.some(({ isOurs }) => isOurs)) {
       connected.push(client.title);
-      problems.push(...bypassedRules(client, limits, setup));
+      problems.push(...(await bypassedRules(client, limits, setup)));
     }
     for (const server of servers)
       problems.push(
@@ -47,12 +48,18 @@ function isOff(server: ClientServer, limits: ClientLimits): boolean {
 }
 
 /** A client's rule names a server, so it no longer applies once that server is hosted here. */
-function bypassedRules(client: AgentClient, limits: ClientLimits, { settings, repos }: Setup): Finding[] {
+async function bypassedRules(
+  client: AgentClient,
+  limits: ClientLimits,
+  { settings, repos }: Setup,
+): Promise<Finding[]> {
   if (!settings) return [];
-  return repos.flatMap((repo) =>
+  const checkouts = await Promise.all(repos.map(checkoutsOf));
+  return repos.flatMap((repo, index) =>
     repo.servers.flatMap(({ name, prefix, tools }) => {
       const server = { name, entry: {} };
-      const rules = strictest([limits.everywhere(server), limits.inProject(server, repo.path)]);
+      const folders = [repo.path, ...(checkouts[index] ?? [])];
+      const rules = strictest([limits.everywhere(server), ...folders.map((one) => limits.inProject(server, one))]);
       const filters = [settings.tools, repo.tools].map((filter) => limitsOfListedNames(filter, prefix));
       const hosted = strictest([limitsOfFilter(tools), ...filters]);
       const offered = rules.deny.filter((pattern) => !isAsStrict(hosted, limitsOfFilter({ deny: [pattern] })));

@@ -5,27 +5,27 @@ import { asText } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { nearestWord } from "../../util/spelling.js";
 import { matchesAny } from "../context/tool-filter.js";
-import { listedName, plainName } from "./names.js";
+import { deniableNames, listedName, plainName } from "./names.js";
 
 export interface FilterCheck {
-  /** Patterns that match no listed name. As a limit must fail closed, one that denies applies to tools' own names. */
+  /** Patterns that match no listed name. As a limit must fail closed, one that denies applies to tools' other names. */
   strayPatterns: Set<string>;
   warnings: string[];
 }
 
 /** Finds the patterns of `tools` filters that match nothing, most often for want of the server's prefix. */
 export function checkFilters(settings: Settings, servers: { server: ServerSettings; offer?: Offer }[]): FilterCheck {
-  const ownByListed = new Map(Object.keys(BUILTIN_TOOLS).map((name) => [name, name]));
+  const toolByListed = new Map(Object.keys(BUILTIN_TOOLS).map((own) => [own, { own, server: "" }]));
   const ownNamesByServer = new Map<string, Set<string>>();
   const seen = new Map<Offer | undefined, string>();
   for (const { server, offer } of servers) {
     if (!offer || seen.get(offer) === server.name) continue;
     seen.set(offer, server.name);
     const names = [...offer.tools, ...offer.prompts].map(({ name }) => asText(name));
-    for (const name of names) ownByListed.set(listedName(server.prefix, name), name);
+    for (const name of names) toolByListed.set(listedName(server.prefix, name), { own: name, server: server.name });
     ownNamesByServer.set(server.name, new Set([...(ownNamesByServer.get(server.name) ?? []), ...names]));
   }
-  const listed = [...ownByListed.keys()];
+  const listed = [...toolByListed.keys()];
   const isEveryServerKnown = servers.every(({ offer }) => offer);
   const strayPatterns = new Set<string>();
   const warnings = new Set<string>();
@@ -38,17 +38,30 @@ export function checkFilters(settings: Settings, servers: { server: ServerSettin
     for (const [list, pattern] of patternsOf(filter)) {
       if (matchesAny([pattern], listed)) continue;
       strayPatterns.add(pattern);
-      const meant = listed.find((name) => matchesAny([pattern], [ownByListed.get(name) ?? ""]));
+      const [meant] =
+        [...toolByListed].find(([name, { own, server }]) =>
+          matchesAny([pattern], deniableNames(pattern, name, own, server)),
+        ) ?? [];
       const near = isEveryServerKnown && !pattern.includes("*") ? nearestWord(pattern, listed) : undefined;
       const prefix = meant?.slice(0, meant.indexOf("__") + 2);
-      const fix = meant ? `Write "${prefix}${pattern}", with the server's prefix` : near && `Did you mean "${near}"?`;
-      if (fix) warnings.add(`${key}.${list}: "${pattern}" matches no tool's name. ${fix}`);
+      const full = pattern.startsWith("mcp__") ? pattern.replace(/^mcp__.*?(__|$)/, "") || "*" : pattern;
+      const exact = meant?.endsWith(full) ? meant : `${prefix}${full}`;
+      const fix = meant ? `Write "${exact}", with the server's prefix` : near && `Did you mean "${near}"?`;
+      const effect =
+        meant && list === "deny"
+          ? "is no listed name, so it denies by the tools' other names"
+          : "matches no tool's name";
+      if (fix) warnings.add(`${key}.${list}: "${pattern}" ${effect}. ${fix}`);
     }
   }
   for (const { server } of servers) {
     for (const [list, pattern] of patternsOf(server.tools)) {
       const names = [...(ownNamesByServer.get(server.name) ?? [])];
-      const isMatched = matchesAny([pattern], [...names, ...names.map(plainName)]);
+      const isMatched = names.some((own) => {
+        const name = listedName(server.prefix, own);
+        const others = list === "deny" ? deniableNames(pattern, name, own, server.name) : [own, plainName(own)];
+        return matchesAny([pattern], [name, ...others]);
+      });
       const near = !isMatched && !pattern.includes("*") && nearestWord(pattern, names);
       if (near)
         warnings.add(

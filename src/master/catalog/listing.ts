@@ -11,7 +11,7 @@ import type { AccessPolicy, Denial } from "../context/access.js";
 import { matchesAny, passesFilter } from "../context/tool-filter.js";
 import { describeEntry, routeArgumentFor } from "./definitions.js";
 import { collectItems, type Entry, type Item, isReadOnly, type Kind, SEARCH_ITEMS } from "./items.js";
-import { listedName, plainName } from "./names.js";
+import { deniableNames, listedName, plainName } from "./names.js";
 import { Providers, type RepoGroup } from "./providers.js";
 import type * as Search from "./search/tool-index.js";
 import type { Viewer } from "./viewer.js";
@@ -172,7 +172,9 @@ export class Listing {
     if (this.kind === "prompts") return this.sources.policy.whyDenied(this.access, { kind: "prompt", names });
     const ownName = asText(item.definition.name);
     const ownNames = [ownName, plainName(ownName)];
-    const strayPatterns = [...this.sources.strayPatterns].filter((pattern) => matchesAny([pattern], ownNames));
+    const denies = (pattern: string) =>
+      matchesAny([pattern], deniableNames(pattern, item.name, ownName, item.server?.name));
+    const strayPatterns = [...this.sources.strayPatterns].filter(denies);
     const denial = this.sources.policy.whyDenied(this.access, {
       kind: "tool",
       names,
@@ -182,7 +184,8 @@ export class Listing {
     });
     const { server } = item;
     // A pattern that was written with the prefix must not fail open.
-    if (denial || !server || passesFilter(server.tools, [...ownNames, item.name])) return denial;
+    if (denial || !server || passesFilter(server.tools, [...ownNames, item.name], server.tools.deny.filter(denies)))
+      return denial;
     return { reason: `the "tools" filter of server "${server.name}" excludes it` };
   }
 

@@ -16,3 +16,9 @@ export function listedName(prefix: string, name: string): string {
 export function plainName(name: string): string {
   return name.replace(/[^A-Za-z0-9_-]/g, "_");
 }
+
+/** The names besides the listed one by which a `deny` pattern knows a tool: its own, and those in Claude Code's rules. */
+export function deniableNames(pattern: string, listed: string, own: string, server = ""): string[] {
+  if (!pattern.startsWith("mcp__")) return [own, plainName(own)];
+  return [own, ...[server, `${server}__${own}`, listed, `repomux__${listed}`].map((name) => `mcp__${plainName(name)}`)];
+}

@@ -20,7 +20,8 @@ export class OfferFiles {
 
   constructor(
     stateDir: string,
-    private readonly log: Logger,
+    /** Absent for a command, which only reads. */
+    private readonly log?: Logger,
   ) {
     this.folder = join(stateDir, "catalog");
   }
@@ -59,7 +60,7 @@ export class OfferFiles {
   }
 
   private save(name: string, format: number, content: object): void {
-    this.file(name, format).writeOrWarn(content, this.log);
+    if (this.log) this.file(name, format).writeOrWarn(content, this.log);
   }
 
   private file<T extends object>(name: string, format: number): StateFile<T> {

@@ -1,0 +1,51 @@
+// An imported entry serves every worktree of its repository, so all of them have a say in it.
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { gitExposureOf } from "../../config/git-exposure.js";
+import type { RepoSettings } from "../../config/settings.js";
+import { nearestCheckout } from "../../git/checkout.js";
+import { recordedWorktreeRoots } from "../../git/worktrees.js";
+import { readClientServers } from "../config-files/servers.js";
+import type { Candidate } from "./candidates.js";
+
+const FIX =
+  "Here one entry serves every worktree: add one with ${NAME} for what differs, " +
+  'and set NAME in each checkout (see "checkoutEnv")';
+
+/** The tops of a repository's checkouts. The configured one is first. */
+export async function checkoutsOf({ path }: RepoSettings): Promise<string[]> {
+  const checkout = existsSync(path) ? await nearestCheckout(path) : undefined;
+  if (!checkout) return [];
+  const { root, commonDir } = checkout;
+  const main = basename(commonDir) === ".git" ? [dirname(commonDir)] : [];
+  return [...new Set([root, ...main, ...(await recordedWorktreeRoots(commonDir))])].filter(existsSync);
+}
+
+/** Why the entries of one name in one file would give a worktree another's server. */
+export async function whyNotForAllWorktrees(namesakes: Candidate[]): Promise<string | undefined> {
+  for (const candidate of namesakes) {
+    const { origin, destination, entry } = candidate;
+    if (!origin?.checkout || !destination || destination.name !== origin.repo) continue;
+    for (const [index, root] of (await checkoutsOf(destination)).entries()) {
+      if (root === origin.checkout) continue;
+      const isMain = index === 0;
+      const there =
+        candidate.project === undefined
+          ? inCopyOfFile(candidate, root, isMain)
+          : namesakes.find((one) => one.origin?.checkout === root && one.origin.subfolder === origin.subfolder);
+      if (there && !isDeepStrictEqual(there.entry, entry))
+        return `it differs between ${origin.checkout} and ${root}. ${FIX}`;
+      if (!there && isMain) return `it is set up for the worktree ${origin.checkout}, and not for ${root}. ${FIX}`;
+    }
+  }
+  return undefined;
+}
+
+function inCopyOfFile({ file, name, origin }: Candidate, root: string, isMain: boolean) {
+  const copy = origin && join(root, origin.subfolder, relative(origin.folder, file));
+  if (!copy || !existsSync(copy)) return undefined;
+  // A committed copy is only another branch's version of the repository's file.
+  if (!isMain && gitExposureOf(copy)?.isTracked) return undefined;
+  return readClientServers(copy)?.find((server) => server.name === name);
+}
