@@ -50,7 +50,7 @@ export interface Offer {
   lacksPromptList?: boolean;
   /** How long the lists may be taken to be up to date, if the server says. */
   ttlMs?: number;
-  /** A remote server that issues no session ids, so that agents can share one connection to it. */
+  /** A remote server that issues no session id or cookie as it connects, so that agents can share one connection to it. */
   isStateless?: true;
   /** What was left out, and why. */
   warnings?: string[];

@@ -44,7 +44,8 @@ test("a listing judges each tool once for all repositories that are alike, and s
   const offer = { tools };
   const { entries } = new Listing("tools", FULL_ACCESS, {
     policy,
-    offers: { listed: () => offer },
+    offerOf: () => offer,
+    strayPatterns: new Set(),
     sharedServers: [],
     serversOf: (repo) => settings.repo(repo)?.servers ?? [],
   });

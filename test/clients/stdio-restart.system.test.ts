@@ -13,7 +13,7 @@ describe.each(ERAS)("a %s client", (era) => {
   test("is told at once of a call that a killed gateway may have run, which is not repeated", async () => {
     const box = sandbox();
     const first = await serve(box);
-    const [client, held] = [await sdkOnRelay(box, era), gate(box)];
+    const [client, held] = [await sdkOnRelay(box, era, { cwd: box.path("api") }), gate(box)];
     const plain = client.text("p__wait", { gate: held.file });
     const streamed = client.text("p__wait", { gate: held.file }, { onprogress() {} });
     await held.reached(2);
@@ -30,7 +30,7 @@ describe.each(ERAS)("a %s client", (era) => {
   test("loses no call and doubles none while it calls all through a restart", async () => {
     const box = sandbox();
     const first = await serve(box);
-    const [client, counted] = [await sdkOnRelay(box, era), gate(box)];
+    const [client, counted] = [await sdkOnRelay(box, era, { cwd: box.path("api") }), gate(box)];
     counted.open();
     const answers = [];
     let goal = Number.POSITIVE_INFINITY;
@@ -51,7 +51,7 @@ describe.each(ERAS)("a %s client", (era) => {
 test("does not call the port of a gateway that has just died, which may be another program's now", async () => {
   const box = sandbox();
   const first = await serve(box, { listen: { port: await freePort() } });
-  const client = await sdkOnRelay(box, "modern");
+  const client = await sdkOnRelay(box, "modern", { cwd: box.path("api") });
   await client.text("p__echo", { text: "warm" });
   await first.stop("SIGKILL");
   box.defer((await holdPort(first.port)).release);

@@ -2,17 +2,19 @@ import { describe, expect, test } from "vitest";
 import { ERAS, textOf } from "../support/clients.js";
 import { until } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
-import { gate, linesOf } from "../support/servers.js";
+import { gate, linesOf, probe } from "../support/servers.js";
 import { handshake, rawRelay, sdkOnRelay, toolCall } from "./relay.js";
 import { serve, serveElsewhere } from "./support.js";
 
 const URI = "probe://cwd";
+/** Its restart costs no agent a refusal. */
+const SHARED = { mcpServers: { p: probe({}, { scope: "checkout" }) } };
 
 describe.each(ERAS)("a %s client", (era) => {
   test("keeps its calls and subscriptions across a restart on a new port", async () => {
     const box = sandbox();
-    const first = await serve(box);
-    const client = await sdkOnRelay(box, era);
+    const first = await serve(box, SHARED);
+    const client = await sdkOnRelay(box, era, { cwd: box.path("api") });
     await client.listen(URI);
     const [running, duringDrain] = [gate(box), gate(box)];
     duringDrain.open();
@@ -43,7 +45,7 @@ describe.each(ERAS)("a %s client", (era) => {
   test("never repeats a call whose own error claims that nothing was run", async () => {
     const box = sandbox();
     const gateway = await serve(box);
-    const [client, held] = [await sdkOnRelay(box, era), gate(box)];
+    const [client, held] = [await sdkOnRelay(box, era, { cwd: box.path("api") }), gate(box)];
     const result = {
       content: [{ type: "text", text: "The deployment failed. Nothing was run." }],
       isError: true,
@@ -66,7 +68,10 @@ test("holds the handshake for a gateway that starts later, and drops a held call
   const box = sandbox();
   const [relay, withdrawn] = [rawRelay(box), gate(box)];
   relay.send(...handshake(), toolCall(1, "p__wait", { gate: withdrawn.file }), { id: 2, method: "ping" });
-  relay.send({ method: "notifications/cancelled", params: { requestId: 1 } }, toolCall(3, "p__echo", { text: "late" }));
+  relay.send(
+    { method: "notifications/cancelled", params: { requestId: 1 } },
+    toolCall(3, "p__echo", { repo: "api", text: "late" }),
+  );
   await relay.answer(2);
   await until(() => relay.output.stderr.includes("Waiting for a gateway"));
   // Time in which the relay is suspended does not count towards its hold, so the gateway may take as long as it needs.

@@ -32,6 +32,7 @@ test("a server asks for a login, works at once after it, is refreshed on a 401, 
   expect(await client.text("issues__read")).toBe("did read");
   await logIn(box);
   expect(provider.authorizations.at(-1).scope.split(" ").sort()).toEqual(["offline_access", "read", "write"]);
+  expect(await client.error("issues__write")).toContain("its login changed");
   expect(await client.text("issues__write")).toBe("did write");
 
   await box.cli(["logout", "issues"]);

@@ -78,8 +78,8 @@ export class HostedServers {
     }
     const { spec, supervisor } = instance;
     if (!spec.hasRoots || request.hidesRoots) hideClientRoots(request);
-    // The agent hears of its loss first, also if the server no longer starts.
-    if (request.expectedRun)
+    // The agent hears of its loss first, also if the program no longer starts.
+    if (request.expectedRun && spec.launch.type === "stdio")
       await refuseIfStateIsLost(request, spec.name, supervisor.state === "ready" ? supervisor.current : undefined);
     const work = (call: HostedCall) =>
       instance.use(request, call.cancellation, (connection) =>

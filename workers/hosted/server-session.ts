@@ -113,7 +113,8 @@ export class ServerSession {
 
   /** Whether one call can leave something behind for the next. A remote server needs a session for that. */
   get keepsState(): boolean {
-    return this.options.launch.type === "stdio" || Boolean(this.peer.transport.hasSession);
+    const { hasSession, hasCookies } = this.peer.transport;
+    return this.options.launch.type === "stdio" || Boolean(hasSession || hasCookies);
   }
 
   ping(): Promise<Reply> {

@@ -55,6 +55,8 @@ export class StdioRelay {
 
   /** Ends the client's MCP session, if it has one, and tells the gateway that this agent is gone. */
   async close(): Promise<void> {
+    for (const { isModern, cancellation } of this.openRequests)
+      if (isModern) cancellation.cancel(new Error("The client has left."));
     await this.legacy.end();
     await this.link.endAgent();
   }

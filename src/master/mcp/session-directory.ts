@@ -43,9 +43,7 @@ export class SessionDirectory {
       this.asking = { answer, askedAt: awakeClock.now() };
     }
     const timeout = deferred<never>();
-    const cancelTimer = awakeClock.after(Math.max(0, this.asking.askedAt + ROOTS_TIMEOUT_MS - awakeClock.now()), () =>
-      timeout.reject(rootsUnanswered()),
-    );
+    const cancelTimer = awakeClock.after(ROOTS_TIMEOUT_MS, () => timeout.reject(rootsUnanswered()));
     unansweredQuestions.add(timeout);
     return Promise.race([this.asking.answer, timeout.promise]).finally(() => {
       cancelTimer();

@@ -39,8 +39,9 @@ export class CheckoutLocator {
     const commonDir = slot?.plan.checkout?.commonDir;
     const isMain = nearest?.kind === "main" && nearest.root === slot?.plan.checkout?.root;
     if (commonDir && nearest && !isMain) this.worktrees.add([nearest.root], commonDir);
-    if (commonDir) await this.worktrees.scan(commonDir);
+    const scanning = commonDir && this.worktrees.scan(commonDir);
     if (path === nearest?.root) return located;
+    await scanning;
     const removed = this.worktrees.around(await resolveLinks(path), nearest?.root);
     if (!removed) return located;
     const owner = slot ?? this.allowedSlots(access).find(({ plan }) => plan.checkout?.commonDir === removed.commonDir);

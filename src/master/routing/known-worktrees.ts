@@ -9,7 +9,7 @@ import { StateFile } from "../../state/state-files.js";
 const MAX_WORKTREES = 4096;
 const RESCAN_MS = 1000;
 
-export const worktreeRootsOf = guardedRead("routing", recordedWorktreeRoots);
+export const worktreeRootsOf = guardedRead("checks", recordedWorktreeRoots);
 
 /**
  * Every folder that has been a linked worktree, or a checkout inside a repository. Git forgets a removed one, and a dev server may make its folder again,

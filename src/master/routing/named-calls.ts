@@ -1,7 +1,9 @@
 import { appResourceOf } from "../../protocol/apps.js";
-import { invalidParams, nothingWasRun, tagOf } from "../../protocol/errors.js";
+import { invalidParams, nothingWasRun, rejectedCall, tagOf } from "../../protocol/errors.js";
 import { checkParamHeaders } from "../../protocol/header-checks.js";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { awakeClock } from "../../util/clock.js";
+import { messageOf } from "../../util/failure.js";
 import { merge } from "../../util/merge.js";
 import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
@@ -77,7 +79,11 @@ export class NamedCalls {
       const needsSession = isRefused && item.server && !target.owner && this.parts.servers.needsOwner(item.server);
       return needsSession ? await this.callEntry(kind, entry, given, call) : result;
     } catch (error) {
-      return { route: { name }, error };
+      const { server } = entry.first;
+      // Waiting for a client's roots counts towards the call's deadline.
+      const isLate = server && awakeClock.now() - context.arrivedAt > server.timeouts.call * 1000;
+      const timedOut = isLate && tagOf(error).code === "repo_required" && rejectedCall("timeout", messageOf(error));
+      return { route: { name }, error: timedOut || error };
     }
   }
 

@@ -7,6 +7,10 @@ export class Cookies {
   /** Made on the first cookie, since most servers set none and the library holds a large list of domains. */
   private jar?: Promise<CookieJar>;
 
+  get hasAny(): boolean {
+    return this.jar !== undefined;
+  }
+
   async fetch(fetch: Fetch, url: string | URL, init: RequestInit = {}): Promise<Response> {
     const response = await fetch(url, await this.addTo(init, String(url)));
     for (const cookie of response.headers.getSetCookie()) {

@@ -43,8 +43,8 @@ export class HttpTransport implements Transport {
   readonly closed = this.ended.promise;
   private session: StreamableHTTPClientTransport;
   private sessionId?: string;
-  /** By owner, with "" for the connection's own. */
-  private readonly cookies = new LRUCache<string, Cookies>({ max: MAX_COOKIE_OWNERS });
+  private readonly cookies = new Cookies();
+  private readonly cookiesByOwner = new LRUCache<string, Cookies>({ max: MAX_COOKIE_OWNERS });
   private readonly requests = new Map<RequestId, StreamableHTTPClientTransport>();
   /** Settles when the server has accepted `notifications/initialized`, which requests should not overtake. */
   private opened?: Promise<unknown>;
@@ -61,6 +61,10 @@ export class HttpTransport implements Transport {
 
   get hasSession(): boolean {
     return this.sessionId !== undefined;
+  }
+
+  get hasCookies(): boolean {
+    return this.cookies.hasAny;
   }
 
   useLegacyVersion(version: string): void {
@@ -190,9 +194,9 @@ export class HttpTransport implements Transport {
     if (transport) setTimeout(() => void transport.close(), closeAfterMs).unref();
   }
 
-  private options(inspect: (response: Response, method?: string) => Promise<void>, cookieOwner = "") {
-    const cookies = this.cookies.get(cookieOwner) ?? new Cookies();
-    this.cookies.set(cookieOwner, cookies);
+  private options(inspect: (response: Response, method?: string) => Promise<void>, cookieOwner?: string) {
+    const cookies = cookieOwner ? (this.cookiesByOwner.get(cookieOwner) ?? new Cookies()) : this.cookies;
+    if (cookieOwner) this.cookiesByOwner.set(cookieOwner, cookies);
     return {
       sessionId: this.sessionId,
       requestInit: { headers: this.headers },

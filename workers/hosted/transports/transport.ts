@@ -9,6 +9,8 @@ export interface Transport {
   readonly pid?: number;
   /** Whether an older remote server keeps a session for this connection. */
   readonly hasSession?: boolean;
+  /** Whether a remote server has set a cookie for the connection, which may stand for a session. */
+  readonly hasCookies?: boolean;
   /** Resolves once nothing of the server is left, with the cause in the form "it <cause>". */
   readonly closed: Promise<string>;
   /** What goes wrong with a request is reported through `onUnanswered`. */
