@@ -3,6 +3,7 @@ import { setJsonKey } from "../config/json-edit.js";
 import type { LaunchFiller, SourcedText } from "../config/launch/fill-launch.js";
 import { LaunchPreviews, previewOf } from "../config/launch/previews.js";
 import { settingsFrom, withFindings } from "../config/load.js";
+import { namesSetting } from "../config/ordinary-values.js";
 import type { ServerSettings } from "../config/servers.js";
 import type { Settings } from "../config/settings.js";
 import { printable } from "../logging/log-format.js";
@@ -36,7 +37,7 @@ export async function env(locations: Locations, name: string | undefined, option
     previewOf(filler);
     const who = name === undefined ? "A server" : `"${name}"`;
     printNote(checkout ? `${who} in ${checkout} gets:` : `${who} runs outside every checkout, and gets:`);
-    for (const [label, variable] of rowsOf(filler)) print(formatRow(label, variable, filler, redactor));
+    for (const [label, variable] of rowsOf(filler)) print(formatRow(label, variable, filler, redactor, settings));
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     throw new Failure(redactor.redact(`${name ? `"${name}"` : "A server"} would not start: ${error.message}`));
@@ -73,7 +74,13 @@ function rowsOf(filler: LaunchFiller): [string, SourcedText][] {
   ];
 }
 
-function formatRow(label: string, { text, source }: SourcedText, filler: LaunchFiller, redactor: Redactor): string {
+function formatRow(
+  label: string,
+  { text, source }: SourcedText,
+  filler: LaunchFiller,
+  redactor: Redactor,
+  { secretsFile }: Settings,
+): string {
   const references = [...new Set(lateNamesIn(text))].map((name) => ({ name, variable: filler.lookUp(name) }));
   const origins = references.map(({ name, variable }) => {
     if ("problem" in variable) return `\${${name}} is not set`;
@@ -82,6 +89,9 @@ function formatRow(label: string, { text, source }: SourcedText, filler: LaunchF
   const value = filler.fillText(text, new Map());
   const isSecret =
     references.some(({ name, variable }) => "isSecretCommand" in variable || looksSecret(name, value)) ||
+    references.some(
+      ({ name, variable }) => "source" in variable && variable.source === secretsFile && !namesSetting(name),
+    ) ||
     looksSecret(label.replace(/\W/g, ""), value) ||
     redactor.redactCredentials(value) !== value ||
     (!value.includes("/") && looksRandom(value));

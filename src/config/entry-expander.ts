@@ -96,7 +96,9 @@ export class EntryExpander {
   private withVariables(key: string, template: string, timing: Timing): string {
     const { variables } = this.secrets;
     const { text, used, problem } = expand(template, variables, this.repo);
-    const refusal = refusalFor(this.secrets, template);
+    // At launch the checkout may set a variable whose line in the secrets file is refused.
+    const neededNow = timing === "launch" ? expand(template, variables, this.repo, () => " ").text : template;
+    const refusal = refusalFor(this.secrets, neededNow);
     if (refusal) this.fail(key, refusal);
     for (const name of used) {
       const value = variables.get(name) ?? "";
@@ -115,16 +117,17 @@ export class EntryExpander {
   private deferred(key: string, template: string): string {
     const { text, problem } = expand(template, this.secrets.variables, this.repo, (name, fallback) => {
       this.references[name] ??= this.gatewayVariable(key, name);
-      return lateReference(name, fallback);
+      return lateReference(name, this.secrets.refusals.has(name) ? undefined : fallback);
     });
     if (problem) this.fail(key, this.namingSecretsFile(problem));
     return text;
   }
 
   private gatewayVariable(key: string, name: string): GatewayVariable {
-    const { variables, values, file } = this.secrets;
+    const { variables, values, file, refusals } = this.secrets;
     const value = variables.get(name);
     if (value === lateReference(name)) return { isSecretCommand: true };
+    if (refusals.has(name)) return { problem: `${key}: ${refusals.get(name)}.` };
     if (value !== undefined) return { value, source: Object.hasOwn(values, name) ? file : "the gateway's environment" };
     const inCheckout = 'If each checkout has its own, set it with direnv or mise, or list its file in "checkoutEnv"';
     return { problem: `${key}: ${this.namingSecretsFile(explainUnset(name))}. ${inCheckout}.` };

@@ -13,7 +13,7 @@ const BASE_VARIABLE = new RegExp(
     "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
 );
 const SECRET_NAME =
-  /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|webhook|(^|[_-])(pass|pat)$|[_-]pwd$|key/i;
+  /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|webhook|(^|[_-])(pass|pat|pw)$|[_-]pwd$|key/i;
 const TOKEN_SHAPE = /\b(gh[pousr]_|github_pat_|glpat-|sk-|sk_live_|xox[abpr]-|AKIA)[\w-]{12,}|PRIVATE KEY-----/;
 /** A secret inside a longer value, such as `password=...` in a connection string or `"token": "..."` in JSON. */
 const EMBEDDED_SECRET =

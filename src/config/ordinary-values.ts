@@ -1,16 +1,29 @@
 // The log hides every value that might be a secret. An agent's texts must stay readable, so there these are spared.
 import { looksRandom, looksSecret, secretParts, secretsInside } from "./environment.js";
-import type { Variables } from "./variables.js";
+import type { Secrets } from "./secrets-file.js";
 
 /** A name that mentions a secret but holds a fact about it, such as AUTH_MODE or TOKEN_URL. */
 const ABOUT_A_SECRET = /(mode|type|method|provider|header|name|user|region|scopes?|izer|(?<!hook.?)ur[li])$/i;
+const OTHER_SETTING = /(^|_)(env|environment|stage|host|port|level|version|model|db|database|bucket|dir|path)$/i;
 /** The passwords of local databases, which are also everyday words. */
 const PLACEHOLDERS = ["postgres", "password", "secret", "changeme", "example", "mariadb", "mongodb", "default"];
 
+/** Whether a variable's name says that it holds a setting. Under any other, a value in the secrets file is a secret. */
+export function namesSetting(name: string): boolean {
+  return ABOUT_A_SECRET.test(name) || OTHER_SETTING.test(name);
+}
+
+/** Most of a checkout's variables are settings, so words, numbers and addresses pass there under any name. */
+export function mayBePassword(name: string, value: string): boolean {
+  const isWord = (run: string) => run.length < 6 || /^([A-Z]?[a-z]+|[A-Z]+|\d+)$/.test(run);
+  return !namesSetting(name) && !/^\w+:\/\//.test(value) && !value.split(/[_.,:/@ -]/).every(isWord);
+}
+
 /** The values of settings, such as `production` or `eu-west-1`, among the variables and in the config. */
-export function ordinaryValues(variables: Variables, config: object): string[] {
+export function ordinaryValues({ variables, values }: Secrets, config: object): string[] {
   const pairs = [...variables, ...namedTextsIn(config, "")];
   const isSetting = ([name, value]: [string, string]) =>
+    (values[name] !== value || namesSetting(name)) &&
     !looksSecret(ABOUT_A_SECRET.test(name) ? "" : name, value) &&
     !looksRandom(value) &&
     /^[\w.,:/@ -]*$/.test(value) &&

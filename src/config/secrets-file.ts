@@ -4,7 +4,8 @@ import { resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
 import { isBaseVariable } from "./environment.js";
-import { type JsonSource, NUL_HINT } from "./source.js";
+import { assignmentsIn, refusalOf } from "./launch/dotenv-lines.js";
+import type { JsonSource } from "./source.js";
 import { expand, type Variables } from "./variables.js";
 
 export interface Secrets {
@@ -16,27 +17,12 @@ export interface Secrets {
   refusals: Map<string, string>;
 }
 
-const QUOTED_VALUE = /'(?:\\'|[^'])*'|"(?:\\"|[^"])*"|`(?:\\`|[^`])*`/.source;
-const DOTENV_LINE = new RegExp(
-  `[ \\t]*(?:(?:export[ \\t]+)?(?<name>[\\w.-]+)[ \\t]*(?:=|: )[ \\t]*(?<value>(?:${QUOTED_VALUE})[^\\n]*|[^\\s'"\`“”‘’][^\\n]*)?|#.*)?(?:\\n|$)`,
-  "y",
-);
-
 /**
- * The values that dotenv and a shell read alike, each up to an optional comment. A `$` that starts no name passes,
- * since no one means a process id, and so does a value that a shell cannot assign at all, such as `two words`.
+ * This file expands nothing, so it also refuses what a shell would act on, in double quotes and without quotes. A `$`
+ * that starts no name passes, since no one means a process id, and so does what a shell cannot assign, like `two words`.
  */
-const UNAMBIGUOUS_VALUE = new RegExp(
-  `^(${[
-    /'[^']*'/,
-    /"([^"$`\\]|\$(?![\w{(])|\\[^"$`\\nr\n])*"/,
-    /(?!~)([^\s'"`\\$#;<>]|\$(?![\w{(])|[ \t]+(?![\s#]|\w+=|$))+/,
-  ]
-    .map(({ source }) => source)
-    .join("|")})([ \\t]+(#.*)?)?$`,
-);
-const HOW_TO_WRITE =
-  "Put the value in single quotes, where every character stands for itself and a line break is a real one. " +
+const NEEDS_SHELL = /^".*(\$[\w{(]|`|\\[$nr\n])|^~|^(?!['"]).*(['"`\\<>]|\$[\w{(]|[ \t]\w+=)/s;
+const OTHER_WAYS =
   "Write out the value of any other variable. Keep a value that has a single quote in a file, and use {file:PATH}";
 
 export interface SecretsOptions {
@@ -87,27 +73,14 @@ function mergeVariables(environment: NodeJS.ProcessEnv, values: Record<string, s
   return new Map(entries.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
 
-/**
- * Throws for a line that dotenv would skip silently, which would turn a typo into a missing token.
- * Returns the lines that dotenv and a shell would read differently, where only the user knows which was meant.
- */
+/** The lines that dotenv and a shell would read differently, where only the user knows which was meant. */
 function checkSyntax(file: string, text: string): Secrets["refusals"] {
   const refusals = new Map<string, string>();
-  const at = (offset: number) => `${file}:${text.slice(0, offset).split("\n").length}`;
-  if (text.includes("\0")) throw new UsageFailure(`${at(text.indexOf("\0"))}: ${NUL_HINT}`);
-  for (let offset = 0; offset < text.length; offset = DOTENV_LINE.lastIndex) {
-    DOTENV_LINE.lastIndex = offset;
-    // The line itself is never quoted in a message: it may be a secret.
-    const line = DOTENV_LINE.exec(text);
-    if (!line) throw new UsageFailure(`${at(offset)}: expected NAME=value, with straight quotes that are closed.`);
-    const { name, value = "" } = line.groups ?? {};
-    if (name === undefined) continue;
-    const isEmpty = value === "" || /^[^=]*=[ \t]+#/.test(line[0]);
-    if (isEmpty || UNAMBIGUOUS_VALUE.test(value)) {
-      refusals.delete(name);
-      continue;
-    }
-    const refusal = `${at(offset)}: ${name} is refused, since dotenv and a shell would read it differently. ${HOW_TO_WRITE}`;
+  for (const assignment of assignmentsIn(file, text)) {
+    const { name, written } = assignment;
+    refusals.delete(name);
+    if (written !== undefined && !NEEDS_SHELL.test(written)) continue;
+    const refusal = `${refusalOf(assignment)}. ${OTHER_WAYS}`;
     // Without its own token or key the gateway would fall back on generated ones, and lock its clients out.
     if (name.startsWith("REPOMUX_")) throw new UsageFailure(`${refusal}.`);
     refusals.set(name, refusal);

@@ -131,7 +131,7 @@ class SettingsResolver {
       sharedWorkerEnv: this.workerEnv(topLevelExpander).env,
       secretCommands: this.secretCommands(),
       secretValues: [...this.secretValues].filter((value) => !publicText.includes(value)),
-      ordinaryValues: ordinaryValues(secrets.variables, config).filter((value) => this.secretValues.has(value)),
+      ordinaryValues: ordinaryValues(secrets, config).filter((value) => this.secretValues.has(value)),
       warnings: [...this.warnings],
     };
   }

@@ -101,9 +101,53 @@ test("what is in the way refuses the call in that checkout alone, says why, and 
   box.write(`${worktree}/.env.test`, "\nDATABASE_URL='open\n");
   expect(await agent.refusal()).toEqual(refusal("environment_failed", `${worktree}/.env.test:2: expected`));
   box.write(`${worktree}/.env.test`, "");
-  expect(await agent.refusal()).toEqual(refusal("server_disabled", "the variable DATABASE_URL is not set"));
+  expect(await agent.refusal()).toEqual(refusal("environment_failed", "the variable DATABASE_URL is not set"));
   box.write(`${worktree}/.env.test`, "DATABASE_URL=fix\n");
   expect((await agent.whoami()).env.URL).toBe("fix");
+});
+
+test("a worktree never falls back for a variable that the main checkout sets", async () => {
+  const box = sandbox();
+  const { main, worktree } = twoCheckouts(box);
+  box.write(`${main}/.env`, "DATABASE_URL=sqlite:A.db\n");
+  box.write(box.secretsFile, "DATABASE_URL=sqlite:A.db\nREGION=eu\n");
+  const mcpServers = {
+    db: probe({}, { env: { URL: "${DATABASE_URL:-none}" } }),
+    other: probe({}, { env: { AT: "${REGION}" } }),
+  };
+  const gateway = await box.serve({ checkoutEnv, repositories: { shop: main }, mcpServers });
+  const agent = await agentIn(gateway, worktree);
+  const text = expect.stringMatching(`DATABASE_URL is not set in ${worktree}.*${main}/.env`);
+  expect(await agent.refusal()).toEqual({ code: "environment_failed", ran: "no", text });
+  expect(await box.cli(["doctor"], { cwd: worktree })).toMatchObject({ code: 1, stdout: text });
+  expect((await agent.whoami("other")).env.AT).toBe("eu");
+
+  box.write(`${main}/.env`, "DATABASE_URL='open\n");
+  expect((await agent.refusal()).text).toContain("may set it, and cannot be read");
+  expect((await (await agentIn(gateway, worktree)).whoami("other")).env.AT).toBe("eu");
+
+  box.write(`${worktree}/.env`, "DATABASE_URL=${PWD}/dev.db\n");
+  box.write(box.secretsFile, "DATABASE_URL=refused#line\n");
+  await gateway.reload();
+  expect((await agent.whoami()).env.URL).toBe(`${worktree}/dev.db`);
+});
+
+test("a password under an unusual name reaches neither the agent, the log nor `env`, and a setting does", async () => {
+  const box = sandbox();
+  const { main } = twoCheckouts(box);
+  box.write(`${main}/.env`, "DB_PW=sunshine98\nSTRIPE_SK=abcDEF123\nQUEUE=database\n");
+  box.write(box.secretsFile, "WIFI=correct-horse-battery\nDOOR=4711\nSTAGE=production\n");
+  const db = probe({}, { env: { A: "${WIFI}", B: "${DOOR}", C: "${STAGE}" } });
+  const gateway = await box.serve({ checkoutEnv, repositories: { shop: main }, mcpServers: { db } });
+  const agent = await agentIn(gateway, main);
+  const text = "sunshine98 abcDEF123 correct-horse-battery database production";
+  expect(await agent.error("db__result", { result: { isError: true, content: [{ type: "text", text }] } })).toBe(
+    "[redacted] [redacted] [redacted] database production",
+  );
+  await agent.error("db__exit", { code: 1, stderr: text });
+  const { stdout } = await box.cli(["env", "db"], { cwd: main });
+  expect(stdout).toMatch(/B=\[hidden\].*C=production.*QUEUE=database/s);
+  expect(stdout + gateway.log()).not.toMatch(/sunshine98|abcDEF123|horse/);
 });
 
 test("a leading ~/ works, and a file that a worktree lacks is explained", async () => {

@@ -38,7 +38,10 @@ test("a command in a value is never run", () => {
 });
 
 test.each([
-  ["V=hunter2#word", 'whether the "#" in V starts a comment'],
+  ["V=hunter2#word", "V is refused"],
+  ["V=#hunter2", "V is refused"],
+  ["V=hunter2;export W=b", "V is refused"],
+  ['V="say \\"hunter2\\""', "V is refused"],
   ["V=hunter2$word", "V refers to a variable that is not set"],
   ['V="hunter2${OTHER}"', "V refers to a variable that is not set"],
   ["V=hunter2${HOME:?needed}", "only a shell can expand"],

@@ -91,6 +91,46 @@ describe.each(Object.entries(TOOLS))("%s", (tool, { files, trust }) => {
   });
 });
 
+test.each([
+  ["direnv", ".envrc", "export DATABASE_URL=$PWD/shop.db\n"],
+  ["mise", "mise.local.toml", TOOLS.mise.files["mise.toml"]],
+])("%s's file in the main checkout serves no other worktree, beside it or inside it", async (tool, file, content) => {
+  const box = sandbox();
+  const { main, worktree } = twoCheckouts(box, tool === "mise" ? { "mise.toml": '[env]\nSHOP = "1"\n' } : {});
+  const inner = `${main}/.claude/worktrees/c`;
+  box.git(main, "worktree", "add", inner);
+  box.write(`${main}/${file}`, content);
+  for (const checkout of tool === "mise" ? [main, worktree, inner] : [main]) shell(box, checkout, TOOLS[tool].trust);
+  const mcpServers = { db: probe({}, { env: { URL: "${DATABASE_URL}" } }) };
+  const env = { ...withMise(box), DATABASE_URL: `${main}/shop.db` };
+  const gateway = await box.serve({ repositories: { shop: main }, mcpServers }, { env });
+  for (const [checkout, reason] of [
+    [worktree, "DATABASE_URL is not set"],
+    [inner, `${main}/${file}, which is another checkout's`],
+  ]) {
+    const agent = await agentIn(gateway, checkout);
+    expect(await agent.refusal()).toMatchObject({ code: "environment_failed", text: expect.stringContaining(reason) });
+    box.write(`${checkout}/${file}`, content);
+    shell(box, checkout, TOOLS[tool].trust);
+    expect((await agent.whoami()).env.URL).toBe(`${checkout}/shop.db`);
+  }
+});
+
+test.each([
+  ["dotenv .env.local", ".env.local"],
+  ["export DATABASE_URL=$(./.env.sh)", ".env.sh"],
+])("an .envrc with %j is refused in a worktree that lacks that file, with direnv's words", async (line, file) => {
+  const box = sandbox();
+  const { main, worktree } = twoCheckouts(box, { ".envrc": `${line}\n` });
+  box.write(`${main}/.env.local`, "DATABASE_URL=A.db\n");
+  box.write(`${main}/.env.sh`, "#!/bin/sh\necho A.db\n", 0o755);
+  for (const checkout of [main, worktree]) shell(box, checkout, "direnv allow");
+  box.write(box.secretsFile, "DATABASE_URL=A.db\n");
+  const db = probe({}, { env: { URL: "${DATABASE_URL}" } });
+  const agent = await agentIn(await box.serve({ repositories: { shop: main }, mcpServers: { db } }), worktree);
+  expect((await agent.refusal()).text).toMatch(new RegExp(`DATABASE_URL is not set.*direnv said.*${file}`, "s"));
+});
+
 test("direnv builds on mise, and both on the files", async () => {
   const box = sandbox();
   const { main } = twoCheckouts(box, {

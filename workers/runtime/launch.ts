@@ -2,8 +2,15 @@
 
 import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { type Layers, readCheckoutEnv, withEnvFile } from "../../src/config/launch/checkout-variables.js";
+import {
+  type Environment,
+  type Layers,
+  NO_CHECKOUT,
+  readCheckoutEnv,
+  withEnvFile,
+} from "../../src/config/launch/checkout-variables.js";
 import { EntryProblem, LaunchFiller } from "../../src/config/launch/fill-launch.js";
+import { refuseBorrowedValues } from "../../src/config/launch/main-comparison.js";
 import { explainMissingFiles, missingToStart, pathsInArguments } from "../../src/config/launch/missing-files.js";
 import { type GatewayError, nothingWasRun } from "../../src/protocol/errors.js";
 import type { LoginRef } from "../../src/protocol/logins.js";
@@ -79,6 +86,7 @@ export class Preparation {
     this.layers = await this.readLayers(spec);
     const filler = this.fillerFor(spec, this.layers);
     await reportSecrets(filler.secretsOfLayers);
+    await refuseBorrowedValues(filler, spec.timeouts.start, (main, seconds) => this.read(spec, main, seconds));
     const launch = await this.fill(filler);
     this.filled = launch;
     // A login's token is for the address that it was made for.
@@ -93,12 +101,17 @@ export class Preparation {
     return { launch: { ...launch, ifStartFails: await explain(pathsInArguments(launch)) } };
   }
 
-  private async readLayers({ variables, timeouts }: ServerSpec): Promise<Layers> {
-    const { checkout, cancellation } = this;
-    const limits = { seconds: timeouts.start, keeper: MASTER, cancellation };
-    const { checkoutEnv } = variables;
-    const ofCheckout = checkout && checkoutEnv ? await readCheckoutEnv(checkoutEnv, checkout, limits) : new Map();
-    return withEnvFile(ofCheckout, variables, checkout);
+  private async readLayers(spec: ServerSpec): Promise<Layers> {
+    return withEnvFile(await this.read(spec, this.checkout, spec.timeouts.start), spec.variables, this.checkout);
+  }
+
+  private async read({ variables }: ServerSpec, checkout: string | undefined, seconds: number): Promise<Environment> {
+    if (!checkout || !variables.checkoutEnv) return NO_CHECKOUT;
+    return readCheckoutEnv(variables.checkoutEnv, checkout, {
+      seconds,
+      keeper: MASTER,
+      cancellation: this.cancellation,
+    });
   }
 
   private fillerFor({ launch, variables }: ServerSpec, layers: Layers): LaunchFiller {

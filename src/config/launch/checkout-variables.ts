@@ -15,21 +15,32 @@ import { explainMissingFiles, mainCheckoutOf } from "./missing-files.js";
 /** A value of null removes the variable. */
 export type Layer = Map<string, { value: string | null; source: string }>;
 
-export interface Layers {
+export interface Environment {
   ofCheckout: Layer;
+  /** What direnv printed. It reports success even if a command of the `.envrc` has failed. */
+  complaint?: string;
+}
+
+export interface Layers extends Environment {
   ofEnvFile: Layer;
 }
+
+export const NO_CHECKOUT: Environment = { ofCheckout: new Map() };
 
 export type ToolLimits = Pick<GroupRun, "seconds" | "keeper" | "cancellation">;
 
 /** `files`, then mise, then direnv. Throws a `Failure` that says what is in the way. */
-export async function readCheckoutEnv(settings: CheckoutEnv, checkout: string, limits: ToolLimits): Promise<Layer> {
+export async function readCheckoutEnv(
+  settings: CheckoutEnv,
+  checkout: string,
+  limits: ToolLimits,
+): Promise<Environment> {
   const { files, toolEnv, repoPath } = settings;
   const layer: Layer = new Map();
   for (const file of files.map((name) => resolveUserPath(name, checkout))) {
     // Python projects often have a virtual environment named ".env".
     if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) continue;
-    add(layer, file, (await readFile(file, toolEnv, layer)) ?? {});
+    add(layer, file, (await readFile(file, { ...toolEnv, PWD: checkout }, layer)) ?? {});
   }
   const siteFor = async (tool: "mise" | "direnv"): Promise<ToolSite | undefined> => {
     const program = settings[tool] ? findProgram(tool, "/", toolEnv.PATH) : undefined;
@@ -45,19 +56,20 @@ export async function readCheckoutEnv(settings: CheckoutEnv, checkout: string, l
   const direnvSite = await siteFor("direnv");
   const direnv = direnvSite && (await direnvVariables(direnvSite, mise?.changes ?? {}));
   for (const tool of [mise, direnv]) if (tool) add(layer, tool.source, tool.changes);
-  return layer;
+  return { ofCheckout: layer, complaint: direnv?.complaint };
 }
 
 /** Adds the entry's `envFile`, whose values can refer to the checkout's variables. */
 export async function withEnvFile(
-  ofCheckout: Layer,
+  environment: Environment,
   { key, envFile, checkoutEnv }: LaunchVariables,
   checkout: string | undefined,
 ): Promise<Layers> {
-  if (envFile === undefined) return { ofCheckout, ofEnvFile: new Map() };
+  if (envFile === undefined) return { ...environment, ofEnvFile: new Map() };
   const file = resolve(withCheckout(envFile, checkout ?? ""));
-  const values = await readFile(file, checkoutEnv?.toolEnv ?? { HOME: homedir() }, ofCheckout);
-  if (values) return { ofCheckout, ofEnvFile: add(new Map(), file, values) };
+  const base = { ...(checkoutEnv?.toolEnv ?? { HOME: homedir() }), ...(checkout && { PWD: checkout }) };
+  const values = await readFile(file, base, environment.ofCheckout);
+  if (values) return { ...environment, ofEnvFile: add(new Map(), file, values) };
   const explanation = checkout && checkoutEnv && (await explainMissingFiles([file], checkout, checkoutEnv.repoPath));
   throw new Failure(`${key}.envFile: ${file} does not exist. ${explanation || "Create it, or correct its path."}`);
 }

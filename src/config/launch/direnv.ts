@@ -5,8 +5,9 @@ import { Failure } from "../../util/failure.js";
 import { shellWord } from "../../util/wording.js";
 import {
   type Changes,
+  isOfOtherCheckout,
   outputOf,
-  parseChanges,
+  parseAnswer,
   type RunTool,
   type ToolSite,
   type ToolVariables,
@@ -21,6 +22,7 @@ interface Envrc {
 
 /** bash stops at such a line, and direnv still reports success with what came before it. */
 const SYNTAX_ERROR = /\d: (syntax error|unexpected EOF)/;
+const PROGRESS = /^.*direnv: (loading|export) .*$/gm;
 
 /** `earlier` is what mise has set, which the `.envrc` builds on. Undefined where direnv has nothing to give. */
 export async function direnvVariables(site: ToolSite, earlier: Changes): Promise<ToolVariables | undefined> {
@@ -28,6 +30,10 @@ export async function direnvVariables(site: ToolSite, earlier: Changes): Promise
   const envrc = await findEnvrc(checkout, run);
   if (!envrc) return undefined;
   const { file, trust } = envrc;
+  if (trust !== "none" && (await isOfOtherCheckout(file, checkout))) {
+    const situation = `direnv would load ${file}, which is another checkout's. Give ${checkout} its own .envrc`;
+    throw untrusted("direnv", situation, `direnv allow ${shellWord(checkout)}`);
+  }
   const allow = `direnv allow ${shellWord(file)}`;
   if (trust === "edited") throw untrusted("direnv", `${file} has changed since direnv was told to trust it`, allow);
   if (trust === "none") {
@@ -36,10 +42,12 @@ export async function direnvVariables(site: ToolSite, earlier: Changes): Promise
     throw untrusted("direnv", `direnv trusts the main checkout, but not ${file}`, allow);
   }
   const result = await run(checkout, ["export", "json"], earlier);
-  const changes = parseChanges("direnv", checkout, outputOf("direnv", checkout, result));
+  const changes = parseAnswer<string | null>("direnv", checkout, outputOf("direnv", checkout, result));
   if (SYNTAX_ERROR.test(result.stderr)) throw new Failure(`direnv could not read ${file}${quoteEnd(result.stderr)}`);
   const withoutBookkeeping = Object.entries(changes).filter(([name]) => !name.startsWith("DIRENV_"));
-  return { source: `direnv (${file})`, changes: Object.fromEntries(withoutBookkeeping) };
+  const said = result.stderr.replace(PROGRESS, "").trim();
+  const complaint = said ? `direnv said${quoteEnd(said)}` : undefined;
+  return { source: `direnv (${file})`, changes: Object.fromEntries(withoutBookkeeping), complaint };
 }
 
 /** Reads the text form of `direnv status`, since versions before 2.33 have no other. It runs no `.envrc`. */

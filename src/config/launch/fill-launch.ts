@@ -11,7 +11,8 @@ import {
 import type { Launch } from "../../protocol/server-spec.js";
 import { expandHome } from "../../state/locations.js";
 import { Failure } from "../../util/failure.js";
-import { looksSecret, secretParts } from "../environment.js";
+import { isBaseVariable, looksSecret, secretParts } from "../environment.js";
+import { mayBePassword } from "../ordinary-values.js";
 import type { Layer, Layers } from "./checkout-variables.js";
 
 export interface SourcedText {
@@ -19,12 +20,14 @@ export interface SourcedText {
   source: string;
 }
 
+const GATEWAY = "the gateway";
+
 export class LaunchFiller {
   constructor(
     private readonly launch: Launch,
-    private readonly variables: LaunchVariables,
-    private readonly checkout: string | undefined,
-    private readonly layers: Layers,
+    readonly variables: LaunchVariables,
+    readonly checkout: string | undefined,
+    readonly layers: Layers,
   ) {}
 
   /** Every variable of a local server, not yet filled in, in the order of precedence that the manual gives. */
@@ -40,7 +43,7 @@ export class LaunchFiller {
         else environment.set(name, { text: value, source });
       }
     };
-    for (const name of Object.keys(launch.env)) setFromLaunch(name, "the gateway");
+    for (const name of Object.keys(launch.env)) setFromLaunch(name, GATEWAY);
     setFromLayer(layers.ofCheckout);
     for (const [name, key] of Object.entries(variables.configured)) setFromLaunch(name, key);
     setFromLayer(layers.ofEnvFile);
@@ -58,6 +61,17 @@ export class LaunchFiller {
     return [...new Set(texts.flatMap(lateNamesIn))];
   }
 
+  /** The variables that the entry asks for, by a reference or as `docker run -e NAME` does, and the checkout lacks. */
+  get namesLeftToGateway(): string[] {
+    const { ofCheckout, ofEnvFile, complaint } = this.layers;
+    const passed = [...this.environment].filter(([, { source }]) => source === GATEWAY).map(([name]) => name);
+    return [...this.referencedNames, ...passed].filter((name) => {
+      const { value = null } = ofEnvFile.get(name) ?? ofCheckout.get(name) ?? {};
+      // A command that fails in an `.envrc` leaves its variable empty.
+      return !isBaseVariable(name) && (value === null || (value === "" && complaint !== undefined));
+    });
+  }
+
   get secretCommandNames(): string[] {
     return this.referencedNames.filter((name) => "isSecretCommand" in this.lookUp(name));
   }
@@ -72,7 +86,9 @@ export class LaunchFiller {
       ...named.filter(([, text]) => lateNamesIn(text).includes(name)).map(([as]) => as),
     ];
     return [...layers.ofCheckout, ...layers.ofEnvFile].flatMap(([name, { value }]) =>
-      value && namesOf(name).some((each) => looksSecret(each, value)) ? secretParts(name, value) : [],
+      value && (mayBePassword(name, value) || namesOf(name).some((each) => looksSecret(each, value)))
+        ? secretParts(name, value)
+        : [],
     );
   }
 

@@ -1,5 +1,21 @@
 import { shellWord } from "../../util/wording.js";
-import { outputOf, parseChanges, type RunTool, type ToolSite, type ToolVariables, untrusted } from "./env-tool.js";
+import {
+  isOfOtherCheckout,
+  outputOf,
+  parseAnswer,
+  type RunTool,
+  type ToolSite,
+  type ToolVariables,
+  untrusted,
+} from "./env-tool.js";
+
+interface MiseVariable {
+  value: string;
+  /** The config file that sets it. */
+  source?: string;
+  /** The installed tool that brings it, as Java brings JAVA_HOME. */
+  tool?: string;
+}
 
 /** Without this, mise asks the network about every tool that is not installed. */
 const OFFLINE = { MISE_OFFLINE: "1" };
@@ -15,9 +31,15 @@ export async function miseVariables({ checkout, main, run }: ToolSite): Promise<
       `mise trust -C ${shellWord(checkout)}`,
     );
   // Some files, such as .tool-versions, are listed as untrusted but need no trust. mise refuses the others itself.
-  const result = await run(checkout, ["env", "--json"], OFFLINE);
+  const result = await run(checkout, ["env", "--json-extended"], OFFLINE);
   if (trust === "untrusted" && result.problem && /not trusted/.test(result.stderr)) return undefined;
-  return { source: "mise", changes: parseChanges("mise", checkout, outputOf("mise", checkout, result)) };
+  const variables = Object.entries(parseAnswer<MiseVariable>("mise", checkout, outputOf("mise", checkout, result)));
+  for (const [name, { source, tool }] of variables) {
+    if (name === "PATH" || tool || !source || !(await isOfOtherCheckout(source, checkout))) continue;
+    const situation = `mise would take ${name} from ${source}, which is another checkout's. Set it in a file of ${checkout}`;
+    throw untrusted("mise", situation, `mise trust -C ${shellWord(checkout)}`);
+  }
+  return { source: "mise", changes: Object.fromEntries(variables.map(([name, { value }]) => [name, value])) };
 }
 
 /** mise lists each folder that has a config, from the outermost to the nearest. */
