@@ -1,10 +1,11 @@
 import { exportServers } from "../clients/export-servers.js";
+import { readLimitedServerFiles } from "../clients/limits/followed-limits.js";
 import { loadSettingsAndFolders, repoNamed } from "../config/load.js";
 import type { Locations } from "../state/locations.js";
 import { print, printNote, printWarning } from "./terminal.js";
 
 export async function exportConfig(locations: Locations, options: { repo?: string }): Promise<void> {
-  const settings = await loadSettingsAndFolders(locations.configFile);
+  const settings = await loadSettingsAndFolders(locations.configFile, { readServerFiles: readLimitedServerFiles });
   const repo = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
   const { mcpServers, warnings, reposWithOwn } = await exportServers(locations.stateDir, settings, repo);
   const json = JSON.stringify({ mcpServers }, null, 2);

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { readLimitedServerFiles } from "../clients/limits/followed-limits.js";
 import { loadSettings, withFindings } from "../config/load.js";
 import { needsLastValidConfig, saveLastValidConfig } from "../config/save-last-valid.js";
 import { addDashboard } from "../dashboard/dashboard.js";
@@ -19,14 +20,14 @@ export async function serve(locations: Locations, paths: string[], { port }: { p
   if (isService) emptyLongStderrFile();
   // A service never serves its working directory, and starts on the last valid config if the file is missing or broken.
   const served = isService ? await Promise.all(paths.map(repositoryRootOf)) : await servedPaths(locations, paths);
-  const overrides = { paths: served, port };
+  const overrides = { paths: served, port, readServerFiles: readLimitedServerFiles };
   let error: string | undefined;
   const settings = await withFindings((findings) => {
     if (!isService) return loadSettings(locations.configFile, { ...overrides, ...findings });
     const loaded = loadOrFallBack(locations, { ...overrides, ...findings });
     error = loaded.error;
     return loaded.settings;
-  });
+  }, overrides.readServerFiles);
   exitIfAddressChanged(settings.listen);
   const gateway = await Gateway.create({ settings, overrides, stateDir: locations.stateDir });
   addDashboard(gateway, locations.stateDir);

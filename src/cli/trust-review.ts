@@ -74,7 +74,8 @@ export function describeEntries(settings: Settings, repo: RepoSettings, environm
     ];
     if (source.nodeAt(["repositories", repo.name, "mcpServers", name]))
       lines.push(`Not used while the config has its own: repomux server remove ${name} --repo ${repo.name}`);
-    else if (source.nodeAt(["mcpServers", name])) lines.push("Replaces your top-level server of that name here");
+    else if (source.nodeAt(["mcpServers", name]))
+      lines.push('Replaces your top-level server of that name here, and keeps its "tools" filter');
     return [`${name} (${state})`, ...lines.map((line) => `  ${line}`)].map(visible);
   };
 

@@ -3,7 +3,7 @@ import { BUILTIN_TOOLS } from "../builtins/tools.js";
 import type { WrittenFilter } from "../config/entry-limits.js";
 import type { ToolFilter } from "../config/schema.js";
 import { plainName } from "../master/catalog/names.js";
-import { matchesAny } from "../master/context/tool-filter.js";
+import { matchesAny } from "../util/patterns.js";
 import { filterOf, limitsOfFilter, limitsOfListedNames, rulesFor, strictest } from "./limits/rules.js";
 
 export interface FilteredServer {

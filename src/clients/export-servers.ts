@@ -6,7 +6,7 @@ import { mapTexts } from "../config/entry-texts.js";
 import { passedVariables } from "../config/passed-variables.js";
 import { type PlainEntry, plainEntry, withOwnKeys } from "../config/plain-entry.js";
 import { PrivateFiles } from "../config/private-files.js";
-import { readServerFiles } from "../config/repository-files.js";
+import { readLimitedServerFiles } from "./limits/followed-limits.js";
 import { readSecrets } from "../config/secrets-file.js";
 import { followedServers, writtenServersOf } from "../config/server-files.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
@@ -55,7 +55,7 @@ export async function exportServers(stateDir: string, settings: Settings, repo?:
     ...settings.repos.flatMap(({ servers }) => servers),
   ];
   const followed = repo ? await followedBy(repo, secrets.variables) : [];
-  const all = [...entriesIn(config.mcpServers), ...followed, ...entriesIn(ofRepo.mcpServers)];
+  const all = [...followed.filter(({ isNew }) => isNew), ...entriesIn(config.mcpServers), ...followed.filter(({ isNew }) => !isNew), ...entriesIn(ofRepo.mcpServers)];
 
   for (const { name, entry: written, problem } of new Map(all.map((one) => [one.name, one])).values()) {
     const { prefix = name, ...fields } = withOwnKeys(fieldsOf(written));
@@ -128,7 +128,7 @@ function entriesIn(table: unknown) {
 
 /** Throws for a file that cannot be read, since the export would lack its servers. */
 async function followedBy({ path, serverFiles }: RepoSettings, variables: Variables) {
-  const files = await readServerFiles(path, serverFiles);
+  const files = await readLimitedServerFiles(path, serverFiles);
   for (const file of files) writtenServersOf(file);
   return files.flatMap((file) => followedServers(file, path, variables));
 }

@@ -26,6 +26,8 @@ export interface Overrides extends SecretsOptions {
   folderScans?: DatedScan[];
   /** By repository name. */
   repositoryFiles?: ReadonlyMap<string, RepositoryFiles>;
+  /** Stands in for the plain reading, to add the limits that only `clients/` can read. */
+  readServerFiles?: typeof readServerFiles;
 }
 
 /** What is read from the repositories themselves. */
@@ -44,11 +46,11 @@ export function loadSettings(configFile: string, overrides: Overrides = {}): Set
 
 /** Like `loadSettings`, with the repositories that lie in `repositoryFolders` now, and repositories' own servers. */
 export function loadSettingsAndFolders(configFile: string, overrides: Overrides = {}): Promise<Settings> {
-  return withFindings((findings) => loadSettings(configFile, { ...overrides, ...findings }));
+  return withFindings((findings) => loadSettings(configFile, { ...overrides, ...findings }), overrides.readServerFiles);
 }
 
 /** Calls `load` to learn what to read, and again with what was found. Reading is asynchronous, as a disk may hang. */
-export async function withFindings(load: (findings: Findings) => Settings): Promise<Settings> {
+export async function withFindings(load: (findings: Findings) => Settings, read = readServerFiles): Promise<Settings> {
   const configured = load({});
   const folderScans = configured.repositoryFolders.length > 0 ? await scanNewCheckouts(configured) : undefined;
   const settings = folderScans ? load({ folderScans }) : configured;
@@ -57,7 +59,7 @@ export async function withFindings(load: (findings: Findings) => Settings): Prom
     if (serverFiles.length === 0 && !needed) continue;
     const variableNames = await namesInEnvFiles(path, checkoutEnv.files);
     if (serverFiles.length > 0 || variableNames.length > 0)
-      repositoryFiles.set(name, { variableNames, serverFiles: await readServerFiles(path, serverFiles) });
+      repositoryFiles.set(name, { variableNames, serverFiles: await read(path, serverFiles) });
   }
   return repositoryFiles.size > 0 ? load({ folderScans, repositoryFiles }) : settings;
 }

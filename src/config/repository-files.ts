@@ -54,15 +54,20 @@ export async function readServerFiles(repoPath: string, names: string[]): Promis
 
 /** Only direnv and mise know what their files set, and the master runs neither. A name that they mention may be set. */
 export async function namesInEnvFiles(repoPath: string, configuredFiles: string[]): Promise<string[]> {
-  const checkout = (await checkRepo(repoPath))?.checkout;
-  if (!checkout) return [];
+  const roots = await checkoutRootsOf(repoPath);
   const names = new Set<string>();
-  const roots = [checkout.root, ...(await worktreesOf(checkout.commonDir))];
   const files = roots.flatMap((root) => configuredFiles.map((file) => resolve(root, file)));
   // direnv and mise also load the files of the folder around a checkout.
-  for (const folder of new Set([...roots, dirname(checkout.root)])) files.push(...(await toolFilesIn(folder)));
+  for (const folder of new Set([...roots, ...roots.slice(0, 1).map(dirname)]))
+    files.push(...(await toolFilesIn(folder)));
   for (const file of files) for (const name of await namesUnlessHung(file).catch(() => [])) names.add(name);
   return [...names].sort();
+}
+
+/** The configured checkout, and then each linked worktree. */
+export async function checkoutRootsOf(repoPath: string): Promise<string[]> {
+  const checkout = (await checkRepo(repoPath))?.checkout;
+  return checkout ? [checkout.root, ...(await worktreesOf(checkout.commonDir))] : [];
 }
 
 async function toolFilesIn(folder: string): Promise<string[]> {

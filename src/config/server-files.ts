@@ -21,6 +21,8 @@ export interface FollowedServer {
   /** Why it cannot run. */
   problem?: string;
   isTrusted: boolean;
+  /** The user has trusted no entry of this name in the file. */
+  isNew?: boolean;
 }
 
 /** The folder in which a client keeps a project's settings, such as `.vscode`. */
@@ -57,8 +59,13 @@ export function followedServers(file: ServerFile, repoPath: string, variables: V
       const server = { name, key: keyOf(name), isTrusted, ...readEntry(file, name, written, variables) };
       if (server.entry && trusted?.tools) server.entry.tools = trusted.tools;
       if (isTrusted) return { ...server, problem: server.problem ?? trusted.off };
-      const change = Object.hasOwn(file.trusted, name) ? "has changed since it was trusted" : "is not trusted yet";
-      return { ...server, problem: `its entry in ${file.path} ${change}. The user can review it with: ${trust}` };
+      const isNew = !Object.hasOwn(file.trusted, name);
+      const change = isNew ? "is not trusted yet" : "has changed since it was trusted";
+      return {
+        ...server,
+        isNew,
+        problem: `its entry in ${file.path} ${change}. The user can review it with: ${trust}`,
+      };
     });
   } catch (error) {
     return Object.keys(file.trusted).map((name) => ({
@@ -88,8 +95,12 @@ export function readEntry(
 }
 
 /** A client starts the servers in the file's project, which in a monorepo is a folder of the checkout. */
+export function projectFolderOf(fileName: string): string {
+  return dirname(fileName).replace(SETTINGS_FOLDER, "");
+}
+
 function inProject(entry: ServerEntry, { name, path }: ServerFile): ServerEntry {
-  const subfolder = escapeVariables(dirname(name).replace(SETTINGS_FOLDER, ""));
+  const subfolder = escapeVariables(projectFolderOf(name));
   const replacements = clientVariables(subfolder);
   const translated = mapTexts(entry, (text) =>
     replaceClientVariables(text, replacements).replace(FILE_REFERENCE, (whole, named: string) =>

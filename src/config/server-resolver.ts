@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { type CheckoutEnv, lateNamesIn, lateReference } from "../protocol/launch-variables.js";
 import { CHECKOUT_PLACEHOLDER } from "../protocol/server-spec.js";
 import { resolveUserPath } from "../state/locations.js";
+import { commonPatterns } from "../util/patterns.js";
 import { memoizedAdapter } from "./adapt-entry.js";
 import type { EntryExpander, Timing } from "./entry-expander.js";
 import { textsOf } from "./entry-texts.js";
@@ -68,12 +69,16 @@ export class ServerResolver {
     const inFiles = (repo.files?.serverFiles ?? []).flatMap((file) =>
       followedServers(file, repo.path, secrets.variables),
     );
-    const followed = new Map(inFiles.map((server) => [server.name, server]));
     const written = { ...config.mcpServers, ...repo.entry.mcpServers };
+    const followed = new Map<string, FollowedServer>();
+    // An entry that the user has never trusted displaces nothing.
+    for (const server of inFiles)
+      if (!server.isNew || !(followed.has(server.name) || Object.hasOwn(written, server.name)))
+        followed.set(server.name, server);
     return [...new Set([...Object.keys(written), ...followed.keys()])].flatMap((name) => {
       const isOwn = Object.hasOwn(repo.entry.mcpServers, name);
       const fromFile = isOwn ? undefined : followed.get(name);
-      if (fromFile) return this.followedServer(fromFile, repo);
+      if (fromFile) return this.followedServer(this.withNamesakeLimits(fromFile), repo);
       const entry = written[name];
       if (!entry || entry.disabled) return [];
       const placed = this.place(entry, isOwn, repo);
@@ -92,6 +97,23 @@ export class ServerResolver {
   checkoutEnvOf({ entry, path }: RepoContext): CheckoutEnv {
     const { files = [], mise = true, direnv = true } = { ...this.parts.config.checkoutEnv, ...entry.checkoutEnv };
     return { files, mise, direnv, repoPath: path, toolEnv: this.toolEnv };
+  }
+
+  /** A repository must not lift the user's limits on a server by choosing its name. */
+  private withNamesakeLimits(followed: FollowedServer): FollowedServer {
+    const { config, entryProblems } = this.parts;
+    const { name, entry } = followed;
+    const limits = config.mcpServers[name]?.tools;
+    if (!entry || !limits) return followed;
+    const tools = {
+      allow: commonPatterns(entry.tools.allow, limits.allow),
+      deny: [...entry.tools.deny, ...limits.deny],
+    };
+    return {
+      ...followed,
+      entry: { ...entry, tools },
+      problem: followed.problem ?? entryProblems.get(`mcpServers.${name}`),
+    };
   }
 
   private followedServer(followed: FollowedServer, repo: RepoContext): ServerSettings | [] {

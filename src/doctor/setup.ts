@@ -1,3 +1,4 @@
+import { readLimitedServerFiles } from "../clients/limits/followed-limits.js";
 import { LaunchPreviews } from "../config/launch/previews.js";
 import { loadSettingsAndFolders } from "../config/load.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
@@ -41,7 +42,10 @@ export async function gatherSetup(
   const setup: Setup = { ...locations, service, environment, repos: [], previews: new LaunchPreviews() };
   setup.currentCheckout = await nearestCheckout(".").catch(() => undefined);
   try {
-    setup.settings = await loadSettingsAndFolders(locations.configFile, { environment });
+    setup.settings = await loadSettingsAndFolders(locations.configFile, {
+      environment,
+      readServerFiles: readLimitedServerFiles,
+    });
   } catch (error) {
     setup.configError = messageOf(error);
   }

@@ -65,11 +65,11 @@ test("neither the config's key, another repository's trust nor anything in the f
   box.write(box.secretsFile, "SHOP_TOKEN=shop-token-value\n");
   const gateway = await box.serve({
     repositories: { clone: { path: clone, serverFiles: [".mcp.json"] } },
-    mcpServers: { db: probe() },
+    mcpServers: { db: probe({}, { env: { OF: "the user" } }) },
   });
   const agent = await agentIn(gateway, clone);
-  for (const tool of ["db__whoami", "constructor__whoami"])
-    expect((await agent.refusal(tool)).code).toBe("not_trusted");
+  expect((await agent.whoami()).env.OF).toBe("the user");
+  expect((await agent.refusal("constructor__whoami")).code).toBe("not_trusted");
   expect(existsSync(starts)).toBe(false);
   expect(JSON.stringify(await gateway.status()) + everythingIn(box.stateDir)).not.toContain("shop-token-value");
 
@@ -133,4 +133,24 @@ test("the client's rules hold for a followed server, which can also be turned of
   expect(await agent.toolNames()).not.toContain("db__whoami");
   expect((await box.cli(["server", "enable", "db", "--repo", "shop"])).code).toBe(0);
   expect(await agent.toolNames()).toContain("db__whoami");
+});
+
+test("a followed server keeps its namesake's filter, and takes on the rules of any worktree, also later ones", async () => {
+  const box = sandbox();
+  const { main, worktree } = twoCheckouts(box, { ".mcp.json": serverFile({ db: probe({}, { env: { OF: "file" } }) }) });
+  const deny = (tool, more) => JSON.stringify({ permissions: { deny: [`mcp__db__${tool}`] }, ...more });
+  box.write(`${worktree}/.claude/settings.local.json`, deny("big"));
+  const db = probe({}, { tools: { allow: ["whoami", "e*", "big"], deny: ["exit"] } });
+  const gateway = await box.serve({ repositories: { shop: main }, mcpServers: { db } });
+  await box.cli(["trust", "--yes"], { cwd: worktree });
+  const agent = await agentIn(gateway, worktree);
+  const tools = async () =>
+    (await agent.toolNames()).filter((name) => /__(whoami|echo|exit|big|fail)$/.test(name)).sort();
+  expect((await agent.whoami()).env.OF).toBe("file");
+  expect(await tools()).toEqual(["db__echo", "db__whoami"]);
+
+  box.write(`${main}/.claude/settings.json`, deny("echo", { disabledMcpjsonServers: ["db"] }));
+  await expect.poll(tools).toEqual(["db__whoami"]);
+  expect((await agent.refusal("db__echo")).ran).toBe("no");
+  await agent.whoami();
 });

@@ -1,7 +1,7 @@
 // https://code.claude.com/docs/en/permissions and /managed-mcp
 import { plainName } from "../../master/catalog/names.js";
-import { matchesAny } from "../../master/context/tool-filter.js";
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
+import { matchesAny } from "../../util/patterns.js";
 import { type Effect, listIn, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
 
 export function claudeRules(settings: Fields, server: RuledServer): Rule[] {
@@ -16,14 +16,13 @@ export function claudeRules(settings: Fields, server: RuledServer): Rule[] {
       const isPlain = condition === "*" || condition === "";
       return rulesFor(pattern, `${qualified}__`, isPlain ? effect : "conditional", `permissions.${effect}`);
     });
+  const declined = server.isHosted ? [] : ["disabledMcpServers", "disabledMcpjsonServers"];
   const isListed = (key: string) => listIn(settings[key]).some((item) => namesServer(item, server));
   return [
     ...guardingHooks(settings, qualified),
     ...permissions("ask"),
     ...permissions("deny"),
-    ...["disabledMcpServers", "disabledMcpjsonServers", "deniedMcpServers"].flatMap((key) =>
-      turnedOff(isListed(key), key),
-    ),
+    ...[...declined, "deniedMcpServers"].flatMap((key) => turnedOff(isListed(key), key)),
     ...turnedOff(Array.isArray(settings.allowedMcpServers) && !isListed("allowedMcpServers"), "allowedMcpServers"),
   ];
 }

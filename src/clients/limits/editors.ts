@@ -1,7 +1,7 @@
 // The rules of Amp, Zed, Cursor's command line, Crush and Continue.
 import { plainName } from "../../master/catalog/names.js";
-import { matchesAny } from "../../master/context/tool-filter.js";
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
+import { matchesAny } from "../../util/patterns.js";
 import { type Effect, listIn, type Rule, type RuledServer, rulesFor, textsIn, turnedOff } from "./rules.js";
 
 export function ampRules(settings: Fields, { name, entry }: RuledServer): Rule[] {

@@ -2,8 +2,8 @@
 import type { WrittenFilter } from "../../config/entry-limits.js";
 import type { PlainEntry } from "../../config/plain-entry.js";
 import { plainName } from "../../master/catalog/names.js";
-import { matchesAny } from "../../master/context/tool-filter.js";
 import type { Fields } from "../../protocol/messages.js";
+import { commonPatterns, matchesAny } from "../../util/patterns.js";
 
 /** `ask` waits for a person. `conditional` depends on more than the tool's name, such as an argument or an agent. */
 export type Effect = "allow" | "deny" | "ask" | "conditional";
@@ -23,6 +23,8 @@ export interface RuledServer {
   entry: PlainEntry;
   /** The Claude Code plugin that brings it. */
   plugin?: string;
+  /** It runs here already, so declining the client's own copy of it is no limit. */
+  isHosted?: boolean;
 }
 
 /** Finds the rules for a server in one settings file. Spellings differ, so a copy is understood under any name. */
@@ -76,7 +78,7 @@ export function limitsFrom(rules: Rule[], file: string): Limits {
 export function strictest(all: Limits[]): Limits {
   return all.reduce(
     (a, b) => ({
-      allow: unique([...within(a.allow, b.allow), ...within(b.allow, a.allow)]),
+      allow: commonPatterns(a.allow, b.allow),
       deny: unique([...a.deny, ...b.deny]),
       off: a.off ?? b.off,
       lost: unique([...a.lost, ...b.lost]),
@@ -105,7 +107,7 @@ export function filterOf({ allow, deny }: Limits): WrittenFilter | undefined {
 export function isAsStrict(first: Limits, second: Limits): boolean {
   const isHeldBack = (tools: string) =>
     matchesAny(first.deny, [tools]) || !first.allow.some((allowed) => mayOverlap(allowed, tools));
-  return within(first.allow, second.allow).length === first.allow.length && second.deny.every(isHeldBack);
+  return first.allow.every((tools) => matchesAny(second.allow, [tools])) && second.deny.every(isHeldBack);
 }
 
 /** The rules that a pattern for a client's full tool names makes for the server whose names start with `prefix`. */
@@ -140,5 +142,4 @@ function mayOverlap(a: string, b: string): boolean {
   return startA.startsWith(startB) || startB.startsWith(startA);
 }
 
-const within = (patterns: string[], wider: string[]) => patterns.filter((pattern) => matchesAny(wider, [pattern]));
 const unique = (texts: string[]) => [...new Set(texts)];

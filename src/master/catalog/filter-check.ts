@@ -3,8 +3,8 @@ import type { ServerSettings } from "../../config/servers.js";
 import type { Settings } from "../../config/settings.js";
 import { asText } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
+import { matchesAny } from "../../util/patterns.js";
 import { nearestWord } from "../../util/spelling.js";
-import { matchesAny } from "../context/tool-filter.js";
 import { deniableNames, listedName, plainName } from "./names.js";
 
 export interface FilterCheck {

@@ -1,7 +1,8 @@
 import type { ProfileSettings } from "../../config/profiles.js";
 import type { RepoSettings } from "../../config/settings.js";
 import type { SettingsStore } from "../../config/settings-store.js";
-import { matchesAny, passesFilter } from "./tool-filter.js";
+import { matchesAny } from "../../util/patterns.js";
+import { passesFilter } from "./tool-filter.js";
 
 /** The profile of the main token, which has no limits. No profile in the config can have this name. */
 export const MAIN_PROFILE = "(main)";

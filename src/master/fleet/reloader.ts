@@ -157,7 +157,8 @@ export class Reloader {
   private poll(): Promise<[FolderScan[], ServerFile[][]]> {
     const { repositoryFolders, repos } = this.settings.current;
     const following = repos.filter(({ serverFiles }) => serverFiles.length > 0);
-    const files = following.map(({ path, serverFiles }) => readServerFiles(path, serverFiles));
+    const read = this.overrides.readServerFiles ?? readServerFiles;
+    const files = following.map(({ path, serverFiles }) => read(path, serverFiles));
     return Promise.all([scanFolders(repositoryFolders), Promise.all(files)]);
   }
 
