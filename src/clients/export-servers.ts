@@ -6,7 +6,6 @@ import { mapTexts } from "../config/entry-texts.js";
 import { passedVariables } from "../config/passed-variables.js";
 import { type PlainEntry, plainEntry, withOwnKeys } from "../config/plain-entry.js";
 import { PrivateFiles } from "../config/private-files.js";
-import { readLimitedServerFiles } from "./limits/followed-limits.js";
 import { readSecrets } from "../config/secrets-file.js";
 import { followedServers, writtenServersOf } from "../config/server-files.js";
 import type { RepoSettings, Settings } from "../config/settings.js";
@@ -20,6 +19,7 @@ import { readTextFile } from "../util/text-file.js";
 import { exportedFilter } from "./export-filter.js";
 import { SecretStash } from "./import/secret-stash.js";
 import { variableName } from "./import/translate.js";
+import { readLimitedServerFiles } from "./limits/followed-limits.js";
 
 export interface Exported {
   mcpServers: Record<string, Fields>;
@@ -55,7 +55,12 @@ export async function exportServers(stateDir: string, settings: Settings, repo?:
     ...settings.repos.flatMap(({ servers }) => servers),
   ];
   const followed = repo ? await followedBy(repo, secrets.variables) : [];
-  const all = [...followed.filter(({ isNew }) => isNew), ...entriesIn(config.mcpServers), ...followed.filter(({ isNew }) => !isNew), ...entriesIn(ofRepo.mcpServers)];
+  const all = [
+    ...followed.filter(({ isNew }) => isNew),
+    ...entriesIn(config.mcpServers),
+    ...followed.filter(({ isNew }) => !isNew),
+    ...entriesIn(ofRepo.mcpServers),
+  ];
 
   for (const { name, entry: written, problem } of new Map(all.map((one) => [one.name, one])).values()) {
     const { prefix = name, ...fields } = withOwnKeys(fieldsOf(written));

@@ -3,8 +3,8 @@ import dotenv from "dotenv";
 import { resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { readTextFile } from "../util/text-file.js";
+import { assignmentsIn, refusalOf } from "./dotenv-lines.js";
 import { isBaseVariable } from "./environment.js";
-import { assignmentsIn, refusalOf } from "./launch/dotenv-lines.js";
 import type { JsonSource } from "./source.js";
 import { expand, type Variables } from "./variables.js";
 

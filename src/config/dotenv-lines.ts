@@ -1,7 +1,7 @@
 // The syntax of the secrets file and of a checkout's env files. No message quotes a line: it may be a secret.
 import dotenv from "dotenv";
-import { UsageFailure } from "../../util/failure.js";
-import { NUL_HINT } from "../source.js";
+import { UsageFailure } from "../util/failure.js";
+import { NUL_HINT } from "./source.js";
 
 export interface Assignment {
   name: string;
