@@ -88,6 +88,7 @@ test("export has the trusted servers, exact names for a pattern, and nothing of 
 
   await box.serve(undefined, { args: ["--port", "0"] });
   await box.cli(["call", "db__whoami"], { cwd: shop });
+  box.write("shop/.mcp.json", JSON.stringify({ mcpServers: { db: { command: "untrusted" } } }));
   expect((await exported()).db.excludeTools).toEqual(["echo"]);
 
   for (const limit of [{ readonly: true }, { readOnly: true }]) {
