@@ -15,11 +15,14 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
 
   beforeAll(async () => {
     api = box.repo("api");
-    gateway = await box.serve({ repositories: { api }, mcpServers: { db: database(), p: probe() } });
+    gateway = await box.serve({
+      repositories: { api, web: box.repo("web") },
+      mcpServers: { db: database(), p: probe() },
+    });
   });
 
   test("a first call that was cancelled counts as state", async () => {
-    const agent = await gateway.connect("legacy");
+    const agent = await gateway.connect("legacy", { repo: "api" });
     const [held, abort] = [gate(box), new AbortController()];
     const waiting = agent.call("p__wait", { gate: held.file }, { signal: abort.signal }).catch(() => {});
     await held.reached();
@@ -29,21 +32,21 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
     expect(await refusalOf(agent.call("p__whoami"))).toMatchObject(STATE_LOST);
   });
 
-  test("an agent whose roots move to another checkout is told, each way", async () => {
+  test("an agent whose roots move to another checkout is told, and one with a URL for each repository is not", async () => {
     const worktree = box.path("api-fix");
     box.git(api, "worktree", "add", "--detach", worktree);
     let cwd = api;
     const answers = { roots: () => ({ roots: [{ uri: `file://${cwd}` }] }) };
     const agent = await gateway.connect("modern", { agent: "moving", answers });
-    for (const next of [worktree, api]) {
-      await agent.text("db__use", { name: "scratch" });
-      cwd = next;
-      expect(await refusalOf(agent.call("db__drop_table"))).toMatchObject(STATE_LOST);
-    }
+    await agent.text("db__use", { name: "scratch" });
+    cwd = worktree;
+    expect(await refusalOf(agent.call("db__drop_table"))).toMatchObject(STATE_LOST);
+    const pinned = await gateway.connect("modern", { agent: "moving", repo: "web", answers });
+    expect(await pinned.text("db__drop_table")).toBe("production");
   });
 
   test("the end of one session does not end an agent that has called in another", async () => {
-    const [ending, staying] = await Promise.all(ERAS.map((era) => gateway.connect(era, { agent: "twice" })));
+    const [ending, staying] = await Promise.all(ERAS.map((era) => gateway.connect(era, { agent: "twice", cwd: api })));
     await staying.text("db__use", { name: "scratch" });
     await ending.transport.terminateSession();
     expect(await staying.text("db__drop_table", { repo: api })).toBe("scratch");
@@ -51,7 +54,8 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
 
   test("a refusal whose connection was cut does not count as telling the agent", async () => {
     const { id, send } = await openSession(gateway);
-    const call = (number, name) => send(request(number, "tools/call", { name, arguments: { name: "scratch" } }));
+    const call = (number, name) =>
+      send(request(number, "tools/call", { name, arguments: { repo: "api", name: "scratch" } }));
     const refusals = () => gateway.log().split("state_lost").length;
     await call(1, "db__use");
     await box.cli(["server", "restart", "db"]);
@@ -62,7 +66,9 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
       "mcp-session-id": id,
     };
     const cut = httpRequest(gateway.url, { method: "POST", headers }).on("error", () => {});
-    cut.end(JSON.stringify(request(2, "tools/call", { name: "db__drop_table" })), () => cut.socket.end());
+    cut.end(JSON.stringify(request(2, "tools/call", { name: "db__drop_table", arguments: { repo: "api" } })), () =>
+      cut.socket.end(),
+    );
     await until(() => refusals() > before);
     expect(await refusalOf((await (await call(3, "db__drop_table")).json()).result)).toMatchObject(STATE_LOST);
   });
@@ -71,10 +77,10 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
     ["its repository has another name", () => ({ repositories: { shop: api }, mcpServers: { db: database() } })],
     ["the server is shared", () => ({ repositories: { api }, mcpServers: { db: database({ scope: "shared" }) } })],
   ])("an agent is told after a restart at which %s", async (agent, config) => {
-    await (await gateway.connect("modern", { agent })).text("db__use", { name: "scratch" });
+    await (await gateway.connect("modern", { agent, cwd: api })).text("db__use", { name: "scratch" });
     await gateway.stop();
     gateway = await box.serve(config());
-    const returning = await gateway.connect("modern", { agent });
+    const returning = await gateway.connect("modern", { agent, cwd: api });
     expect(await refusalOf(returning.call("db__drop_table"))).toMatchObject(STATE_LOST);
     expect(await returning.text("db__drop_table", { repo: api })).toBe("production");
   });

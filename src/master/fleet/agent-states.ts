@@ -131,17 +131,18 @@ export class AgentStates {
       return this.put(agentKey, target, { loss: "was stopped, and its entry now has another scope" });
     }
     const [ofInstance = "", ofCheckout = "", ofDefinition = "", ofName = ""] = digestsOf(target);
-    const canMove = owner.isIdentified && (server.scope === "session" || target.followsAgent);
+    const canMove = owner.isIdentified && (server.scope === "session" || target.followsRootsIn !== undefined);
     const saved =
       canMove && others.length === 0 ? [ofInstance, ofCheckout, ofDefinition, ofName] : [ofInstance, ofCheckout];
     if (saved.some((each) => this.beforeRestart.has(each)))
       return this.put(agentKey, target, { loss: "was stopped, since the gateway was restarted" });
     // An agent that did not choose between two places takes them for one instance.
     const isUnchosen = ({ target: before }: HeldState) =>
-      (before.followsAgent && target.followsAgent) || (server.scope === "session" && (!checkout || !before.checkout));
+      (before.followsRootsIn !== undefined && before.followsRootsIn === target.followsRootsIn) ||
+      (server.scope === "session" && (!checkout || !before.checkout));
     const left = canMove && others.find(isUnchosen);
     if (!left) return undefined;
-    if (checkout) this.remove(agentKey, left);
+    if (!left.target.checkout) this.remove(agentKey, left);
     const loss = `ran ${placeOf(left.target)}, and this call is for a new one ${placeOf(target)}`;
     return this.put(agentKey, target, { loss });
   }

@@ -26,8 +26,8 @@ export interface Target {
   readonly profile?: string;
   /** The call itself named no checkout. This one is the configured one, or comes from what the client reports. */
   readonly isInferred?: boolean;
-  /** It was inferred for a call with no `repo` at all, so it changes when the client's roots do. */
-  readonly followsAgent?: boolean;
+  /** Set if the client's roots chose it, and so may choose another: the `accessKey` within which they did. */
+  readonly followsRootsIn?: string;
 }
 
 export interface ServerTarget extends Target {

@@ -19,7 +19,7 @@ export interface Located {
   removedWorktree?: string;
 }
 
-export const checkoutAround = guardedRead("routing", nearestCheckout);
+const checkoutAround = guardedRead("routing", nearestCheckout);
 const resolveLinks = guardedRead("routing", realPathSoFar);
 const listFolder = guardedRead("routing", (folder) => readdir(folder).catch((): string[] => []));
 export const pathExists = guardedRead("routing", exists);
@@ -74,6 +74,15 @@ export class CheckoutLocator {
   /** Whether the repository has, or has had, a checkout besides the configured one. */
   async hasHadOtherCheckouts(slot: WorkerSlot): Promise<boolean> {
     return this.worktrees.hasAnyOf(slot.plan.checkout?.commonDir) || hasSeveralCheckouts(slot);
+  }
+
+  /** Clients name the project first. A later folder is only for scratch files, unless it is a checkout. */
+  async hasUnservedProject(paths: readonly string[], access: Access): Promise<boolean> {
+    for (const [index, path] of paths.entries()) {
+      const isUnserved = (await this.locate(path, access).catch(() => undefined)) === undefined;
+      if (isUnserved && (index === 0 || (await checkoutAround(path).catch(() => undefined)))) return true;
+    }
+    return false;
   }
 
   private allowedSlots(access: Access): WorkerSlot[] {

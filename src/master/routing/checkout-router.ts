@@ -3,13 +3,14 @@ import { DiskNotAnswering, diskProblemOf } from "../../git/guarded-reads.js";
 import { GatewayError } from "../../protocol/errors.js";
 import { expandHome } from "../../state/locations.js";
 import { messageOf } from "../../util/failure.js";
+import { merge } from "../../util/merge.js";
 import type { RepoSet } from "../catalog/providers.js";
 import { type Access, type AccessPolicy, accessKey, MAIN_PROFILE, pinnedTo } from "../context/access.js";
 import { ELSEWHERE, pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
-import { CheckoutLocator, checkoutAround, hasSeveralCheckouts, type Located, pathExists } from "./checkout-locator.js";
+import { CheckoutLocator, hasSeveralCheckouts, type Located, pathExists } from "./checkout-locator.js";
 import { type KnownWorktrees, worktreeRootsOf } from "./known-worktrees.js";
 import {
   howToServe,
@@ -95,10 +96,11 @@ export class CheckoutRouter {
     const { access } = context;
     const paths = await pathsOf(context.directory);
     const located = await this.locator.locateAll(paths, access);
-    if (paths.length > 1 && access.endpoint.kind === "all" && (await this.hasUnservedProject(paths, access)))
+    if (paths.length > 1 && access.endpoint.kind === "all" && (await this.locator.hasUnservedProject(paths, access)))
       return undefined;
     const offering = located.filter(({ target }) => providers.has(target.slot.repo ?? ""));
-    return this.theOnly(offering.length > 0 ? offering : located, context, argumentName);
+    const target = await this.theOnly(offering.length > 0 ? offering : located, context, argumentName);
+    return target?.isInferred ? merge(target, { followsRootsIn: accessKey(access) }) : target;
   }
 
   /** An agent may say where it works only in a call, and by then git may have forgotten that worktree. */
@@ -134,15 +136,6 @@ export class CheckoutRouter {
 
   private offering(providers: RepoSet, access: Access): WorkerSlot[] {
     return this.reachableSlots(access).filter(({ repo = "" }) => providers.has(repo));
-  }
-
-  /** Clients name the project first. A later folder is only for scratch files, unless it is a checkout. */
-  private async hasUnservedProject(paths: readonly string[], access: Access): Promise<boolean> {
-    for (const [index, path] of paths.entries()) {
-      const isUnserved = (await this.locator.locate(path, access).catch(() => undefined)) === undefined;
-      if (isUnserved && (index === 0 || (await checkoutAround(path).catch(() => undefined)))) return true;
-    }
-    return false;
   }
 
   private async byArgument(context: RequestContext, argument: RouteArgument): Promise<Target> {

@@ -4,7 +4,6 @@ import { checkParamHeaders } from "../../protocol/header-checks.js";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { awakeClock } from "../../util/clock.js";
 import { messageOf } from "../../util/failure.js";
-import { merge } from "../../util/merge.js";
 import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
@@ -147,13 +146,11 @@ export class NamedCalls {
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
     const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
-      const followsAgent = inCheckout.isInferred && !isGiven(value);
-      if (followsAgent) viewers.follow(context, inCheckout);
+      if (inCheckout.isInferred && !isGiven(value)) viewers.follow(context, inCheckout);
       const item = await this.lookup.itemIn(kind, entry, inCheckout, call);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
       if (!item.server) return { item, target: inCheckout, args };
-      const place = followsAgent ? merge(inCheckout, { followsAgent }) : inCheckout;
-      return { item, target: await servers.instanceFor(item.server, place, context), args };
+      return { item, target: await servers.instanceFor(item.server, inCheckout, context), args };
     };
     if (!providerWithoutRepo?.server) return inRepository(await router.route(context, argument, providers));
     const { server } = providerWithoutRepo;
