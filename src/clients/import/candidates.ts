@@ -14,8 +14,7 @@ import { ownEntryName } from "../config-files/table.js";
 import { ClientLimits, limitsOfEntry } from "../limits/client-limits.js";
 import { isAsStrict, type Limits, NO_LIMITS, strictest } from "../limits/rules.js";
 import type { Placement } from "./entry-writer.js";
-import { isPluginFile, type Project, pluginNameOf, projectAt, projectOfFile } from "./origin.js";
-import { checkoutsOf } from "./worktrees.js";
+import { checkoutsOf, isPluginFile, type Project, pluginNameOf, projectAt, projectOfFile } from "./origin.js";
 
 export interface Candidate extends ClientServer, Placement {
   file: string;

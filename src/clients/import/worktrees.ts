@@ -1,26 +1,15 @@
 // An imported entry serves every worktree of its repository, so all of them have a say in it.
 import { existsSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { join, relative } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { gitExposureOf } from "../../config/git-exposure.js";
-import type { RepoSettings } from "../../config/settings.js";
-import { nearestCheckout } from "../../git/checkout.js";
-import { recordedWorktreeRoots } from "../../git/worktrees.js";
 import { readClientServers } from "../config-files/servers.js";
 import type { Candidate } from "./candidates.js";
+import { checkoutsOf } from "./origin.js";
 
 const FIX =
   "Here one entry serves every worktree: add one with ${NAME} for what differs, " +
   'and set NAME in each checkout (see "checkoutEnv")';
-
-/** The tops of a repository's checkouts. The configured one is first. */
-export async function checkoutsOf({ path }: RepoSettings): Promise<string[]> {
-  const checkout = existsSync(path) ? await nearestCheckout(path) : undefined;
-  if (!checkout) return [];
-  const { root, commonDir } = checkout;
-  const main = basename(commonDir) === ".git" ? [dirname(commonDir)] : [];
-  return [...new Set([root, ...main, ...(await recordedWorktreeRoots(commonDir))])].filter(existsSync);
-}
 
 /** Why the entries of one name in one file would give a worktree another's server. */
 export async function whyNotForAllWorktrees(namesakes: Candidate[]): Promise<string | undefined> {
