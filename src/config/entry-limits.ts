@@ -1,4 +1,5 @@
 // A limit fails closed: one that is misspelt, or that has no counterpart here, turns off what it was meant to limit.
+import { distance as editDistance } from "fastest-levenshtein";
 import { type Fields, fieldsOf, isFields } from "../protocol/messages.js";
 
 /** An entry's `tools` as it is written. */
@@ -20,31 +21,24 @@ const DENY_KEYS = ["excludeTools", "disabled_tools", "disabledTools"];
 /** Codex's modes in which it asks no more than it does by default. */
 const UNRESTRICTED_MODES: unknown[] = [undefined, "auto", "approve"];
 
-/** Keys that hold nothing back, in lower case and without punctuation. */
-const HARMLESS_KEYS = new Set(
-  [
-    // Ours, which the schema reads.
-    "command url type oauth prefix scope concurrency maxinstances protocol roots",
-    // They describe the server.
-    "name id title label displayname description tooldescription instructions icon icons iconpath version author",
-    "homepage website repository docs documentation license category tags comment comments note notes todo",
-    "metadata source gallery registry settings",
-    // They spare the user a question.
-    "alwaysallow autoapprove autoapprovedtools autoallow trust",
-    // They say how a client starts, reaches or shows the server.
-    "transport transporttype serverurl auth authprovidertype oauthresource requestoptions required autostart lifecycle",
-    "interactive dev debug stderr watchpaths retries alwaysload defertools deferloading toolsearch toolprefix",
-    "supportsparalleltoolcalls outputtokenlimit",
-  ].flatMap((words) => words.split(" ")),
-);
-const HARMLESS_WHEN_FALSE = ["readonly", "sandbox", "sandboxenabled", "remote"];
+const OWN_LIMITS = ["readonly", "tools", "disabled", "enabled", "envfile"];
+const LIMIT_WORD =
+  /tool|allow|den(y|ied)|block|forbid|(ex|in)clu|(dis|en)abl|active|readonly|writ|permi|polic|restrict|sandbox|approv|confirm|^ask|(white|black)list|envfile|dotenv|^(except|only|hid|omit|skip|ignore|filter|mode$|access$)/;
+/** These only sound like limits. Some spare the user a question, and some say how tools are shown or run. */
+const LOOK_ALIKE =
+  /^(alwaysallow|auto(approve|allow)|defer|interactive|supportsparalleltoolcalls|tool(search|prefix|description)|roots$)|timeout/;
+/** With such a key, it is `false` or an empty list that limits. */
+const POSITIVE_WORD = /^(is|tools?)?(allow|ena|inclu|active|writ|white|only)/;
 
-/** Whether an entry may run although this key of it is not read. Any key that we do not know may be a limit. */
-export function isHarmless(key: string, value: unknown): boolean {
+/** Whether a key that is about to be ignored may be meant as a limit. */
+export function isLimit(key: string, value: unknown): boolean {
   const word = key.toLowerCase().replace(/[^a-z]/g, "");
-  const isComment = !/^[a-z]/i.test(key) || key.startsWith("x-");
-  if (isComment || value === null || word.includes("timeout")) return true;
-  return HARMLESS_KEYS.has(word) || (value === false && HARMLESS_WHEN_FALSE.includes(word));
+  const isComment = !/^[a-z]/i.test(key);
+  if (isComment || value === null || LOOK_ALIKE.test(word)) return false;
+  const isNear = OWN_LIMITS.some((own) => editDistance(word, own) <= (word.length > 4 ? 2 : 1));
+  if (!isNear && !LIMIT_WORD.test(word)) return false;
+  if (POSITIVE_WORD.test(word)) return value !== true;
+  return value !== false && !(typeof value === "object" && Object.keys(value).length === 0);
 }
 
 /** Reads the tool filter of an entry, in our spelling or any client's. */
@@ -68,7 +62,7 @@ export function readEntryFilter(written: Fields): EntryFilter {
     // Codex has a table for each tool.
     if (isFields(value) && key !== "allow" && key !== "deny") {
       const { enabled, approval_mode: mode, ...others } = value;
-      const hasOtherLimit = Object.entries(others).some(([name, other]) => !isHarmless(name, other));
+      const hasOtherLimit = Object.entries(others).some(([name, other]) => isLimit(name, other));
       if (enabled === false) add("deny", key, key);
       else if (!UNRESTRICTED_MODES.includes(mode) || hasOtherLimit) result.unread.push(`tools.${key}`);
     } else if (key === "allow" || key === "deny") add(key, `tools.${key}`, value);

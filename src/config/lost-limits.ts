@@ -1,6 +1,6 @@
 // Finds the keys of a config that may be meant as limits and would have no effect.
-import { distance as editDistance } from "fastest-levenshtein";
 import { type Fields, fieldsOf } from "../protocol/messages.js";
+import { isLimit } from "./entry-limits.js";
 import { plainEntry } from "./plain-entry.js";
 import type { KeyPath } from "./source.js";
 
@@ -19,25 +19,6 @@ export interface LostLimit {
 
 /** These belong under `listen`, and only let more in. */
 const MISPLACED_GRANTS = ["allowedHosts", "allowedOrigins"];
-
-const OWN_LIMITS = ["readonly", "tools", "disabled", "enabled", "envfile"];
-const LIMIT_WORD =
-  /tool|allow|den(y|ied)|block|forbid|(ex|in)clu|(dis|en)abl|active|readonly|writ|permi|polic|restrict|sandbox|approv|confirm|^ask|(white|black)list|envfile|dotenv/;
-/** These only sound like limits. Some spare the user a question, and some say how tools are shown or run. */
-const LOOK_ALIKE = /^(alwaysallow|autoapprove|supportsparalleltoolcalls|toolsearch|toolprefix|roots$)|timeout/;
-/** With such a key, it is `false` or an empty list that limits. */
-const POSITIVE_WORD = /^(is|tools?)?(allow|ena|inclu|active|writ|white)/;
-
-/** Whether an unknown key of a repository or the top level may be meant as a limit. More than one server is at stake. */
-function isLimit(key: string, value: unknown): boolean {
-  const word = key.toLowerCase().replace(/[^a-z]/g, "");
-  const isComment = !/^[a-z]/i.test(key);
-  if (isComment || value === null || LOOK_ALIKE.test(word)) return false;
-  const isNear = OWN_LIMITS.some((own) => editDistance(word, own) <= (word.length > 4 ? 2 : 1));
-  if (!isNear && !LIMIT_WORD.test(word)) return false;
-  if (POSITIVE_WORD.test(word)) return value !== true;
-  return value !== false && !(typeof value === "object" && Object.keys(value).length === 0);
-}
 
 export function findLostLimits(config: Fields, unknownKeys: UnknownKey[]): LostLimit[] {
   const repos = Object.entries(fieldsOf(config.repositories));

@@ -1,6 +1,6 @@
 import { type Fields, fieldsOf, isFields } from "../protocol/messages.js";
 import { readClientOAuth } from "./client-oauth.js";
-import { isHarmless, readEntryFilter, type WrittenFilter } from "./entry-limits.js";
+import { isLimit, readEntryFilter, type WrittenFilter } from "./entry-limits.js";
 import { type EntryTexts, mapTexts } from "./entry-texts.js";
 import { isBaseVariable } from "./environment.js";
 
@@ -35,6 +35,9 @@ const TRANSPORT_ALIASES = new Map([
   ["streamableHttp", "http"],
   ["streamable_http", "http"],
 ]);
+
+/** Without one of these, a server would run on other data, or elsewhere, than it was meant to. */
+const LAUNCH_KEY = /^(args|envs?|env_vars|cwd|(experimental_)?environment(_id)?)$/;
 
 /** Reads an entry in any client's format. */
 export function plainEntry(written: Fields): ReadEntry {
@@ -89,7 +92,10 @@ export function plainEntry(written: Fields): ReadEntry {
     disabled: isDisabled || isEnabled === false ? true : undefined,
   };
   const unusedKeys = Object.keys(written).filter((key) => !usedKeys.has(key) && (written[key] ?? "") !== "");
-  const lostLimits = [...tools.unread, ...unusedKeys.filter((key) => !isHarmless(key, written[key]))];
+  const lostLimits = [
+    ...tools.unread,
+    ...unusedKeys.filter((key) => isLimit(key, written[key]) || LAUNCH_KEY.test(key)),
+  ];
   const leftOut = Object.keys(withoutEmpty(written)).filter(
     (key) => !usedKeys.has(key) && !lostLimits.includes(key) && written[key] !== false,
   );

@@ -69,7 +69,11 @@ describe("a limit", () => {
     [{ includeTools: [] }, [], []],
     [{ disabledTools: ["drop"], tools: { deny: "write" } }, ["*"], ["drop", "write"]],
     [{ roots: true, toolTimeout: 5, protocol: "2025-06-18", prefix: "a" }, ["*"], []],
-    [{ description: "a", icon: "b", timeout: 5, deferTools: true, autoAllow: ["a"], interactive: true }, ["*"], []],
+    [
+      { description: "a", icon: "b", timeout: 5, flavour: "c", deferTools: true, autoAllow: ["a"], interactive: true },
+      ["*"],
+      [],
+    ],
     [{ tools: ["read"] }, ["read"], []],
     [{ tools: { drop: { enabled: false }, read: { approval_mode: "approve" } } }, ["*"], ["drop"]],
     [{ alwaysAllow: ["read"], autoApprove: [], readonly: false, sandboxEnabled: false, "// tools": "a" }, ["*"], []],
