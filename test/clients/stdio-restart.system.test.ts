@@ -63,7 +63,7 @@ test("does not call the port of a gateway that has just died, which may be anoth
 test("withdraws the question of a call whose gateway is killed, and keeps the log level", async () => {
   const box = sandbox();
   const first = await serve(box);
-  const relay = rawRelay(box);
+  const relay = rawRelay(box, { cwd: box.path("api") });
   relay.send(...handshake(), { id: 1, method: "logging/setLevel", params: { level: "debug" } });
   await relay.answer(1);
   const params = { message: "Name?", requestedSchema: { type: "object", properties: {} } };
@@ -85,7 +85,7 @@ test("gives up on a client that has stopped reading", async () => {
   const box = sandbox();
   // Short for the relay alone: the gateway would cut off a relay that is merely slow.
   await serve(box, { timeouts: { stalledWrite: "${STALLED_WRITE:-120}" } });
-  const relay = rawRelay(box, { env: { STALLED_WRITE: "1" } });
+  const relay = rawRelay(box, { cwd: box.path("api"), env: { STALLED_WRITE: "1" } });
   relay.child.stdout.pause();
   relay.send(toolCall(1, "p__big", { unit: "x", count: 2_000_000 }, MODERN_META));
   await once(relay.child, "exit");

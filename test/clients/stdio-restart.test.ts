@@ -7,13 +7,11 @@ import { handshake, rawRelay, sdkOnRelay, toolCall } from "./relay.js";
 import { serve, serveElsewhere } from "./support.js";
 
 const URI = "probe://cwd";
-/** Its restart costs no agent a refusal. */
-const SHARED = { mcpServers: { p: probe({}, { scope: "checkout" }) } };
 
 describe.each(ERAS)("a %s client", (era) => {
   test("keeps its calls and subscriptions across a restart on a new port", async () => {
     const box = sandbox();
-    const first = await serve(box, SHARED);
+    const first = await serve(box);
     const client = await sdkOnRelay(box, era, { cwd: box.path("api") });
     await client.listen(URI);
     const [running, duringDrain] = [gate(box), gate(box)];

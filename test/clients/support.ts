@@ -1,9 +1,10 @@
 import { holdPort } from "../support/processes.js";
 import { probe } from "../support/servers.js";
 
+/** Its server is shared, so that a restart costs no agent a refusal. */
 export const configOf = (box, more = {}) => ({
   repositories: { api: box.path("api") },
-  mcpServers: { p: probe() },
+  mcpServers: { p: probe({}, { scope: "checkout" }) },
   ...more,
 });
 

@@ -32,7 +32,7 @@ describe("on one gateway", () => {
       repositories: { api: box.repo("api"), web: box.repo("web") },
       mcpServers: {
         files: { command: process.execPath, args: [FILESYSTEM_SERVER, "${repo.path}"] },
-        probe: probe({}, { env: { PASSWORD: "${PASSWORD}" } }),
+        probe: probe({}, { scope: "checkout", env: { PASSWORD: "${PASSWORD}" } }),
         common: probe({}, { scope: "shared" }),
         own: probe({}, { scope: "session" }),
       },

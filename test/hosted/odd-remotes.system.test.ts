@@ -64,7 +64,7 @@ async function serve(odd = undefined) {
 async function serveAlone() {
   const box = sandbox();
   const remote = await startRemote(box);
-  const gateway = await box.serve({ mcpServers: { far: { url: remote.url } } });
+  const gateway = await box.serve({ mcpServers: { far: { url: remote.url, scope: "shared" } } });
   const client = await gateway.connect("legacy");
   expect(await client.text("far__run")).toBe("run 1");
   return { box, remote, gateway, client };

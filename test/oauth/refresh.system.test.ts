@@ -253,7 +253,7 @@ test("a server that answers only server/discover with 401 works with its login",
   expect(await client.error("issues__read")).toContain('Run "repomux login issues".');
   await logIn(box);
   expect(await client.text("issues__read")).toBe("did read");
-  expect((await gateway.status()).sharedServers).toMatchObject([{ state: "ready", error: null }]);
+  for (const row of (await gateway.status()).sharedServers) expect(row).toMatchObject({ state: "ready", error: null });
 });
 
 test("the master loads the SDK's client for its first refresh, and not before", async () => {

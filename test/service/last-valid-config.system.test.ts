@@ -52,7 +52,7 @@ test("a damaged secrets file costs only its damaged line, and no secret is copie
   await box.serve(undefined, AS_SERVICE);
   expect((await box.cli(["status"])).stdout).toContain(`${file}:1: expected NAME=value`);
   box.write(box.configFile, "{");
-  const { stdout } = await box.cli(["call", "probe__whoami"]);
+  const { stdout } = await box.cli(["call", "probe__whoami"], { cwd: box.path("api") });
   expect(JSON.parse(stdout).env.DB_PASSWORD).toBe("correct-horse");
 });
 

@@ -97,13 +97,14 @@ test("no dependency compiles or downloads anything when it is installed", () => 
 });
 
 async function expectWorking(box, repomux) {
+  const api = box.repo("api", { "cart.py": "def checkout_total():\n    return 0\n" });
   const run = async (...args) => {
-    const { code, stdout, stderr } = await box.spawn(repomux, args).exited;
+    const { code, stdout, stderr } = await box.spawn(repomux, args, { cwd: api }).exited;
     expect(code, stdout + stderr).toBe(0);
     return stdout;
   };
   box.writeConfig({ mcpServers: { probe: probe() } });
-  await run("add", box.repo("api", { "cart.py": "def checkout_total():\n    return 0\n" }));
+  await run("add", api);
   const gateway = await RunningGateway.start(box, box.spawn(repomux, ["serve"]));
 
   expect(await run("call", "git_log")).toContain("Start api");

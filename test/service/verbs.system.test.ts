@@ -68,7 +68,7 @@ describe.each(PLATFORMS)("under %s", (platform) => {
     };
 
     await expectNewGateway(install, expected.install);
-    expect((await box.cli(["call", "git_log"])).stdout).toContain("Start api");
+    expect((await box.cli(["call", "git_log", "--repo", "api"])).stdout).toContain("Start api");
     expect(await service("status")).toMatchObject({ code: 0, stdout: expect.stringContaining("ready at") });
     expect((await service("start")).stdout).toContain("already runs");
     expect((await box.cli(["dashboard", "--print"])).stdout).toContain(`http://127.0.0.1:${port}/#code=`);
