@@ -19,8 +19,8 @@ export class BenchClient {
     const era = version === "2026-07-28" ? "modern" : "legacy";
     const client = new BenchClient(subject.port, { ...subject.headers, ...headers }, era, repo);
     if (era === "modern") {
-      // Each connection is an agent of its own. An older client is one by its session id.
-      client.headers["repomux-session"] = randomUUID();
+      // Unless the subject names one, each connection is an agent. An older client is one by its session id.
+      client.headers["repomux-session"] ??= randomUUID();
       return client;
     }
     await client.request("initialize", { protocolVersion: version, capabilities, clientInfo: INFO });

@@ -39,9 +39,10 @@ const builds = [THIS_BUILD, ...(options.baseline ? [{ name: "baseline", folder: 
 const peers = [MCP_PROXY, ...(isInNamespace ? [SUPERGATEWAY] : [])];
 const namesOf = (subjects) => subjects.map(({ name }) => name);
 const report = new Report([...namesOf([...builds, ...peers, FLOOR]), DIRECT], [...namesOf(peers), DIRECT]);
-const gateways = (repoCount, scope) => builds.map((build) => repomux(home, { build, repoCount, scope }));
+const gateways = (repoCount, options) => builds.map((build) => repomux(home, { build, repoCount, ...options }));
+const inEachScope = () => [{ scope: "shared" }, { isOneAgent: true }, {}].flatMap((options) => gateways(1, options));
 const PARTS = {
-  calls: () => measureCalls([...gateways(1), ...gateways(1, "shared"), ...peers, FLOOR], versions, home, report),
+  calls: () => measureCalls([...inEachScope(), ...peers, FLOOR], versions, home, report),
   latency: () => measureLatency([...gateways(1), ...peers, FLOOR], versions, home, report),
   starts: () => measureStarts(builds, [...peers, FLOOR], home, report),
   idle: () => measureIdleMemory(builds, home, report),

@@ -1,5 +1,7 @@
 // How each gateway is started: with its default settings, a token where it has one, and its logs on.
+
 import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, mkdirSync, openSync, readFileSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -15,21 +17,28 @@ const TOKEN = "a-token-for-the-benchmark";
 
 export const THIS_BUILD = { name: "repomux", folder: here("../..") };
 
-/** `home` keeps the state between launches, as a real installation does. */
-export function repomux(home, { build = THIS_BUILD, repoCount = 1, hostsEcho = true, scope, timeouts } = {}) {
+/** `home` keeps the state between launches, as a real installation does. With `isOneAgent`, all connections are one agent. */
+export function repomux(
+  home,
+  { build = THIS_BUILD, repoCount = 1, hostsEcho = true, scope, isOneAgent = false, timeouts } = {},
+) {
   const paths = Array.from({ length: repoCount }, (_, index) => join(home, `repo-${index}`));
   for (const path of paths.filter((each) => !existsSync(each))) {
     execFileSync("git", ["init", "--quiet", path], { stdio: "ignore" });
     // Every repository in use has an index.
     execFileSync("git", ["-C", path, "read-tree", "--empty"], { stdio: "ignore" });
   }
-  const folder = join(home, `${build.name}-${repoCount}-${hostsEcho}-${scope}-${Boolean(timeouts)}`);
+  const folder = join(home, `${build.name}-${repoCount}-${hostsEcho}-${scope}-${isOneAgent}-${Boolean(timeouts)}`);
   const config = {
     timeouts,
     repositories: Object.fromEntries(paths.map((path, index) => [`repo-${index}`, path])),
     mcpServers: hostsEcho ? { echo: { command: ECHO[0], args: ECHO.slice(1), prefix: "", scope } } : {},
   };
-  return { ...repomuxWith(folder, build, config), scope: scope ?? "default" };
+  return {
+    ...repomuxWith(folder, build, config),
+    isOneAgent,
+    scope: scope ?? `default, ${isOneAgent ? "one agent" : "32 agents"}`,
+  };
 }
 
 /** `folder` gets its config and state. */
@@ -113,7 +122,8 @@ export async function launch(subject, home) {
     running.delete(child.pid);
   };
   const processes = () => processTree(child.pid);
-  return { ...subject, pid: child.pid, port, launchedAt, stop, processes, cpuMs: () => cpuMsOf(processes()) };
+  const headers = { ...subject.headers, ...(subject.isOneAgent && { "repomux-session": randomUUID() }) };
+  return { ...subject, headers, pid: child.pid, port, launchedAt, stop, processes, cpuMs: () => cpuMsOf(processes()) };
 }
 
 /** Runs `work` on a subject of its own. */

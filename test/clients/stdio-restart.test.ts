@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { ERAS, textOf } from "../support/clients.js";
 import { until } from "../support/processes.js";
 import { sandbox } from "../support/sandbox.js";
-import { gate, linesOf, probe } from "../support/servers.js";
+import { gate, linesOf } from "../support/servers.js";
 import { handshake, rawRelay, sdkOnRelay, toolCall } from "./relay.js";
 import { serve, serveElsewhere } from "./support.js";
 
