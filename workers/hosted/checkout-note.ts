@@ -1,14 +1,14 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { asksForInput, type Reply } from "../../src/protocol/messages.js";
 import type { WorkerRequest } from "../../src/protocol/worker-link.js";
+import { inodeOf } from "../runtime/inodes.js";
 
 /** A subagent in a worktree of its own shares its parent's connection, and must be able to see where its call ran. */
 export function withCheckoutNote(request: WorkerRequest, reply: Reply): Reply {
   const { method, checkout, fallbackGitCommonDir: commonDir } = request;
   if (!commonDir || method !== "tools/call" || !reply.result || asksForInput(reply)) return reply;
   // Git removes the "worktrees" folder with the last linked worktree.
-  if (!existsSync(join(commonDir, "worktrees"))) return reply;
+  if (inodeOf(`${commonDir}/worktrees`) === undefined) return reply;
   const others = dirname(commonDir) === checkout ? "one of its linked worktrees" : "another worktree of its repository";
   const { result } = reply as Extract<Reply, { result: object }>;
   const note = { type: "text", text: `[repomux: this ran in ${checkout}, not in ${others}.]` };

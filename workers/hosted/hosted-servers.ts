@@ -12,7 +12,7 @@ import { awaitEnd, HostedCall, isParkedState, takeParkedCall } from "./hosted-ca
 import { Instance } from "./instance.js";
 import { listResources } from "./list-resources.js";
 import { forgetToken } from "./login/access-tokens.js";
-import { forwardOnOwnState, refuseIfStateIsLost } from "./own-state.js";
+import { forwardOnOwnState, hasLostState, lossOf } from "./own-state.js";
 
 const FOR_EXISTING_INSTANCES: string[] = [
   InternalMethod.discover,
@@ -79,8 +79,8 @@ export class HostedServers {
     const { spec, supervisor } = instance;
     if (!spec.hasRoots || request.hidesRoots) hideClientRoots(request);
     // The agent hears of its loss first, also if the program no longer starts.
-    if (request.expectedRun && spec.launch.type === "stdio")
-      await refuseIfStateIsLost(request, spec.name, supervisor.state === "ready" ? supervisor.current : undefined);
+    const serving = supervisor.state === "ready" ? supervisor.current : undefined;
+    if (spec.launch.type === "stdio" && hasLostState(request, serving)) throw await lossOf(request, spec);
     const work = (call: HostedCall) =>
       instance.use(request, call.cancellation, (connection) =>
         forwardOnOwnState(spec, connection, request, call, exchange),

@@ -1,7 +1,7 @@
 // A call runs only on the state that its agent expects: its own, in the run of the server that it last called.
 
 import { LRUCache } from "lru-cache";
-import { nothingWasRun, stateLost } from "../../src/protocol/errors.js";
+import { type GatewayError, nothingWasRun, stateLost } from "../../src/protocol/errors.js";
 import type { Reply } from "../../src/protocol/messages.js";
 import { isPerAgent, type ServerSpec } from "../../src/protocol/server-spec.js";
 import type { WorkerRequest } from "../../src/protocol/worker-link.js";
@@ -20,13 +20,12 @@ export function noteEnding({ run, exited }: Connection): void {
 }
 
 /** `serving` is the run that the call would go to, if there is one. */
-export async function refuseIfStateIsLost(
-  { expectedRun }: WorkerRequest,
-  serverName: string,
-  serving: Connection | undefined,
-): Promise<void> {
-  if (expectedRun === undefined || (expectedRun === serving?.run && !serving.isEnding)) return;
-  throw stateLost(serverName, (await endCauses.get(expectedRun)) ?? "was replaced");
+export function hasLostState({ expectedRun }: WorkerRequest, serving: Connection | undefined): boolean {
+  return expectedRun !== undefined && (expectedRun !== serving?.run || serving.isEnding);
+}
+
+export async function lossOf({ expectedRun = "" }: WorkerRequest, { name }: ServerSpec): Promise<GatewayError> {
+  return stateLost(name, (await endCauses.get(expectedRun)) ?? "was replaced");
 }
 
 export async function forwardOnOwnState(
@@ -37,7 +36,7 @@ export async function forwardOnOwnState(
   exchange: Exchange,
 ): Promise<Reply> {
   const session = await connection.sessionFor(request);
-  if (request.expectedRun) await refuseIfStateIsLost(request, spec.name, connection);
+  if (hasLostState(request, connection)) throw await lossOf(request, spec);
   if (!isPerAgent(spec) || !session.keepsState) return forward(connection, session, request, call);
   if (!request.owner) {
     // The master takes the server for one without sessions. Either this session is stale, or the master's offer is.

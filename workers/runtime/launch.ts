@@ -1,6 +1,5 @@
 // Starting a server in a checkout.
 
-import { statSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import {
   type Environment,
@@ -150,12 +149,3 @@ export async function retireIfOutdated<C extends Child & { preparation: Preparat
 }
 
 class MissingFile extends Failure {}
-
-/** Tells a checkout's folder from a later one at the same path. Undefined if there is none. */
-export function inodeOf(path: string): number | undefined {
-  try {
-    return statSync(path).ino;
-  } catch {
-    return undefined;
-  }
-}

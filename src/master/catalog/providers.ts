@@ -35,7 +35,8 @@ export class Providers<Item extends { server?: ServerSettings }> implements Repo
     if (!item?.server) return item;
     const { id } = item.server;
     const servers = this.groups.get(repo)?.serversByRepo.get(repo);
-    return { ...item, server: servers?.find((server) => server.id === id) };
+    const server = servers?.find((candidate) => candidate.id === id);
+    return server === item.server ? item : { ...item, server };
   }
 
   keys(): string[] {

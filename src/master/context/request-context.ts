@@ -30,8 +30,7 @@ export function agentKeyOf({ agent, access }: RequestContext): string {
 
 /** Tells requests apart as far as their URL, their identity, or else their client's name and their header allow. */
 export function windowKeyOf({ access, agent, directory }: RequestContext): string {
-  const paths = directory.source === "header" ? directory.paths : [];
-  return JSON.stringify([accessKey(access), agent.id ?? [agent.clientName, paths]]);
+  return `${accessKey(access)}\n${agent.id ?? `${agent.clientName}\n${directory.source === "header" ? directory.paths : ""}`}`;
 }
 
 const SHOWN_AGENT_ID_LENGTH = 6;
@@ -51,6 +50,10 @@ export type AgentDirectory =
 export const ELSEWHERE = "/dev/null/elsewhere";
 
 export const UNKNOWN_DIRECTORY: AgentDirectory = { source: "client", paths: [] };
+
+export function isUnknown(directory: AgentDirectory): boolean {
+  return directory.source === "client" && directory.paths.length === 0;
+}
 
 export async function pathsOf(directory: AgentDirectory): Promise<readonly string[]> {
   return directory.source === "roots" ? directory.ask() : directory.paths;

@@ -2,6 +2,7 @@
 
 import type { IncomingHttpHeaders } from "node:http";
 import { isAbsolute } from "node:path";
+import { LRUCache } from "lru-cache";
 import { refusal } from "../../protocol/errors.js";
 import { awakeClock } from "../../util/clock.js";
 import { digest } from "../../util/crypto.js";
@@ -10,6 +11,8 @@ import type { AgentDirectory, RequestContext } from "../context/request-context.
 import type { ClientClaims } from "../mcp/handler.js";
 
 const MAX_SESSION_HEADER_BYTES = 200;
+
+const agentIds = new LRUCache<string, string>({ max: 1024, memoMethod: (value) => digest(value) });
 
 /** `repo` is the last part of a pinned URL. */
 export function readAccess(
@@ -49,7 +52,7 @@ export function readAgentId(
   // Node gives a header one character for each byte.
   if (value.length > MAX_SESSION_HEADER_BYTES)
     throw refusal(400, `The Repomux-Session header is over the limit of ${MAX_SESSION_HEADER_BYTES} bytes.`);
-  return digest(withinProfile(profile, value));
+  return agentIds.memo(withinProfile(profile, value));
 }
 
 function readDirectory({ "repomux-cwd": encoded }: IncomingHttpHeaders): AgentDirectory | undefined {

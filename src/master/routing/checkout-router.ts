@@ -6,7 +6,7 @@ import { messageOf } from "../../util/failure.js";
 import { merge } from "../../util/merge.js";
 import type { RepoSet } from "../catalog/providers.js";
 import { type Access, type AccessPolicy, accessKey, MAIN_PROFILE, pinnedTo } from "../context/access.js";
-import { ELSEWHERE, pathsOf, type RequestContext } from "../context/request-context.js";
+import { ELSEWHERE, isUnknown, pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
 import type { Target } from "../fleet/target.js";
 import type { WorkerSlot } from "../fleet/worker-slot.js";
@@ -81,9 +81,9 @@ export class CheckoutRouter {
     const [reachable] = this.reachableSlots(access);
     if (!reachable) return undefined;
     if (access.endpoint.kind === "pinned") return this.withinRepository(reachable, context, argumentName);
-    const inDirectory = await this.byDirectory(context, providers, argumentName);
+    const inDirectory = !isUnknown(directory) && (await this.byDirectory(context, providers, argumentName));
     if (inDirectory) return inDirectory;
-    const [unserved] = await pathsOf(directory);
+    const [unserved] = directory.source === "roots" ? await directory.ask() : directory.paths;
     const offering = this.offering(providers, access);
     if (unserved === ELSEWHERE) throw repoRequired(argumentName, offering);
     if (unserved)
@@ -184,9 +184,8 @@ export class CheckoutRouter {
   /** The agent's checkout if that belongs to the repository, else the configured one. */
   private async withinRepository(slot: WorkerSlot, context: RequestContext, argumentName: string): Promise<Target> {
     const { directory, access } = context;
-    const isKnownEmpty = directory.source === "client" && directory.paths.length === 0;
     const canMatter =
-      directory.source === "header" || (!isKnownEmpty && (await this.locator.hasHadOtherCheckouts(slot)));
+      directory.source === "header" || (!isUnknown(directory) && (await this.locator.hasHadOtherCheckouts(slot)));
     const pinned = { ...context, access: pinnedTo(access, slot.repo ?? "") };
     try {
       const inDirectory = canMatter && (await this.byDirectory(pinned, this.fleet.repos, argumentName));

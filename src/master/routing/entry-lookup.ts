@@ -50,8 +50,10 @@ export class EntryLookup {
   async itemIn(kind: Kind, entry: Entry, inCheckout: Target, call: Call): Promise<Item | undefined> {
     const repo = inCheckout.slot.repo ?? "";
     const { name, providers, first } = entry;
+    const { offers } = this.catalog;
     const viewer = this.viewers.at(inCheckout, call.context);
-    if (first.builtin) return providers.get(repo);
+    const isSameEverywhere = !offers.hasVariants && !offers.hasOwnOffers(viewer);
+    if (first.builtin || (isSameEverywhere && providers.has(repo))) return providers.get(repo);
     const item = () => this.catalog.listing(kind, viewer).entries.get(name)?.providers.get(repo);
     return item() ?? this.discoverProvider(kind, name, inCheckout, call).then(item);
   }

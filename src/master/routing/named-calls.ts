@@ -4,6 +4,7 @@ import { checkParamHeaders } from "../../protocol/header-checks.js";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { awakeClock } from "../../util/clock.js";
 import { messageOf } from "../../util/failure.js";
+import { merge } from "../../util/merge.js";
 import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
@@ -70,7 +71,7 @@ export class NamedCalls {
       const result = await this.parts.forwarder.forward(call, {
         target,
         name,
-        params: { ...params, name: definition.name, arguments: forwardedArguments, secretArgument },
+        params: merge(params, { name: definition.name, arguments: forwardedArguments, secretArgument }),
         isRepeatable: builtin?.annotations.readOnlyHint,
       });
       // The call found that a remote server now keeps sessions, so its agent needs one of its own.
