@@ -119,6 +119,7 @@ describe("on one gateway", () => {
     await textOf(page, "#outcome").toContain('Server "common" is ready');
     await page.getByRole("button", { name: "Restart api/own of test-modern" }).click();
     await textOf(page, "#outcome").toContain("was stopped for test-modern");
+    expect(await reviewer.error("own__whoami")).toContain("lost its state");
     expect((await pids()).map((pid, index) => pid !== before[index])).toEqual([true, false, true]);
   });
 

@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import jsonc from "jsonc-parser";
-import { parseDocument } from "yaml";
+import type * as Yaml from "yaml";
 import { removeJsonKey, setJsonKey } from "../../config/json-edit.js";
 import { JsonSource } from "../../config/source.js";
 import { type Fields, fieldsOf, isFields, parseJson } from "../../protocol/messages.js";
@@ -49,6 +50,8 @@ export function isYaml(file: string): boolean {
 
 function parseYaml(file: string, text: string): Fields {
   // The parser's own message quotes the line, which may hold a secret.
+  // Loaded on first use, since it is slow to load and few clients use YAML.
+  const { parseDocument }: typeof Yaml = createRequire(import.meta.url)("yaml");
   const document = parseDocument(text, { merge: true, logLevel: "silent" });
   const [error] = document.errors;
   if (error) throw new UsageFailure(`${file}:${error.linePos?.[0].line ?? 1}: this is not valid YAML (${error.code}).`);
