@@ -15,7 +15,7 @@ beforeAll(async () => {
   api = box.repo("api é");
   const gateway = await box.serve({
     repositories: { api, web: box.repo("web"), off: { path: box.repo("off"), env: { A: "${UNSET}" } } },
-    mcpServers: { p: probe({ era: "modern", tools: JSON.stringify([mirrored]) }) },
+    mcpServers: { p: probe({ era: "modern", tools: JSON.stringify([mirrored]) }, { scope: "checkout" }) },
   });
   // A call waits for a new server however long it takes, and a list does not.
   await (await gateway.connect("modern")).text("p__echo", { repo: "api", text: "awake" });

@@ -84,7 +84,7 @@ export class LegacySession {
       return {};
     }).then(async (answer) => {
       if (!answer.message.result) return answer;
-      // An earlier session is ended first, because its DELETE also stops the `session` servers that this one will use.
+      // An earlier session is ended first, or the gateway would take its DELETE for this agent's departure.
       await this.end();
       this.requestsToReplay.clear();
       this.handshake = call;
