@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { codeOf, Failure, messageOf, UsageFailure } from "../util/failure.js";
+import { codeOf, Failure, isDiskFull, messageOf, UsageFailure } from "../util/failure.js";
 import { createProgram } from "./program.js";
 import { printError } from "./terminal.js";
 
@@ -28,7 +28,7 @@ export async function runCommandLine(): Promise<void> {
 /** Only a bug gets a stack trace. */
 function describe(error: unknown): string {
   if (error instanceof Failure) return error.message;
-  if (codeOf(error) === "ENOSPC" || codeOf(error) === "EDQUOT")
+  if (isDiskFull(error))
     return `The disk is full (${messageOf(error)}). Free some space, or set REPOMUX_STATE_DIR to a folder on another disk.`;
   return `${error instanceof Error ? error.stack : error}`;
 }

@@ -1,7 +1,7 @@
 // Which entries of repositories' own files the user has trusted. It is in the state directory, out of their reach.
 
 import { join } from "node:path";
-import { isFields } from "../protocol/messages.js";
+import { sortKeys } from "../protocol/messages.js";
 import { findStateDir } from "../state/locations.js";
 import { ensureStateDir, StateFile } from "../state/state-files.js";
 import { withStateLock } from "../state/state-lock.js";
@@ -42,7 +42,5 @@ export function saveTrust(repoPath: string, file: string, entries?: TrustedEntri
 
 /** Layout and the order of keys make no difference. */
 export function digestOfEntry(entry: unknown): string {
-  const sorted = (_key: string, value: unknown) =>
-    isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
-  return digest(JSON.stringify(entry, sorted), 64);
+  return digest(JSON.stringify(entry, sortKeys), 64);
 }

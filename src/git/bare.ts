@@ -1,7 +1,8 @@
 // A bare repository has no files of its own, so it is served through its worktrees.
-import { readdir } from "node:fs/promises";
+
 import { basename, dirname, join } from "node:path";
 import { readMetadataFile, readPointerFile } from "./pointer-file.js";
+import { worktreeGitDirsOf } from "./worktrees.js";
 
 export async function isBare(gitDir: string): Promise<boolean> {
   // With per-worktree settings on, git keeps `core.bare` in the second file.
@@ -17,10 +18,9 @@ export async function isMirror(gitDir: string): Promise<boolean> {
 
 /** The worktree that stands for a bare repository: the one on its default branch or named after it. */
 export async function defaultWorktreeOf(gitDir: string): Promise<{ root: string; isArbitrary: boolean } | undefined> {
-  const names = await readdir(join(gitDir, "worktrees")).catch(() => []);
   const worktrees: { root: string; head: string }[] = [];
-  for (const name of names.sort()) {
-    const worktree = await worktreeOf(join(gitDir, "worktrees", name));
+  for (const worktreeGitDir of await worktreeGitDirsOf(gitDir)) {
+    const worktree = await worktreeOf(worktreeGitDir);
     if (worktree) worktrees.push(worktree);
   }
   const defaultHead = await readOrEmpty(join(gitDir, "HEAD"));

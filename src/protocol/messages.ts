@@ -113,3 +113,8 @@ export function canAnswer(capabilities: Fields, { method, params }: Notification
   // Before there were modes, an empty object meant forms.
   return params?.mode === "url" ? "url" in declared : "form" in declared || !("url" in declared);
 }
+
+/** A replacer for `JSON.stringify` that makes the order of keys irrelevant. */
+export function sortKeys(_key: string, value: unknown): unknown {
+  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync }
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type WriteFileAtomic from "write-file-atomic";
-import { codeOf, Failure, messageOf } from "../util/failure.js";
+import { Failure, isDiskFull, messageOf } from "../util/failure.js";
 
 const require = createRequire(import.meta.url);
 
@@ -19,7 +19,7 @@ export function ensureStateDir(stateDir: string): void {
     const ignoreFile = join(stateDir, ".gitignore");
     if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { mode: 0o600 });
   } catch (error) {
-    if (codeOf(error) === "ENOSPC" || codeOf(error) === "EDQUOT") throw error;
+    if (isDiskFull(error)) throw error;
     throw new Failure(
       `Cannot use the state directory ${stateDir}: ${messageOf(error)}. Fix its owner, or set REPOMUX_STATE_DIR.`,
     );

@@ -1,6 +1,5 @@
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
 import { findIndexLock } from "../../git/index-lock.js";
+import { worktreeGitDirsOf } from "../../git/worktrees.js";
 import { shellWord } from "../../util/wording.js";
 import { type Finding, problemsOrOk, warning } from "../finding.js";
 import type { Setup } from "../setup.js";
@@ -22,6 +21,5 @@ export async function checkLocks({ repos }: Setup): Promise<Finding[]> {
 
 /** The git folders of a repository and of its linked worktrees. Each has an index of its own. */
 async function withWorktrees(commonDir: string): Promise<string[]> {
-  const names = await readdir(join(commonDir, "worktrees")).catch(() => []);
-  return [commonDir, ...names.map((name) => join(commonDir, "worktrees", name))];
+  return [commonDir, ...(await worktreeGitDirsOf(commonDir))];
 }

@@ -3,7 +3,7 @@ import { SEARCH_TOOLS } from "../../builtins/tool-search.js";
 import { BUILTIN_TOOLS, type BuiltinTool } from "../../builtins/tools.js";
 import type { ServerSettings } from "../../config/servers.js";
 import type { HeaderParam } from "../../protocol/header-params.js";
-import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { asText, type Fields, fieldsOf, sortKeys } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/worker-link.js";
 import { shapeProblem, toolProblem } from "./definition-check.js";
 import { listedName } from "./names.js";
@@ -96,10 +96,6 @@ function check(kind: Kind, definitions: Fields[]): Checked[] {
     }));
   checkedOffers.set(definitions, checked);
   return checked;
-}
-
-function sortKeys(_key: string, value: unknown): unknown {
-  return isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
 }
 
 /** A built-in tool's JSON Schema, without the keywords that cost tokens and tell a model nothing. */
