@@ -133,6 +133,38 @@ describe("a later run of the same workflow", () => {
   });
 });
 
+test("a commit whose checks were all skipped has not passed", async () => {
+  addRun("CI", { unit: "skipped", lint: "skipped" });
+  expect(await text("get_build_status")).toContain("Checks: SKIPPED (2 skipped).");
+  addRun("Docs", { docs: "success" });
+  expect(await text("get_build_status")).toContain("Checks: PASSING (1 passed, 2 skipped).");
+});
+
+describe("a rerun that may deploy names the job, and needs the run's id", () => {
+  async function expectOnlyById({ rest: { id } }) {
+    const warning = `A rerun of run ${id} can start ship, which may deploy.`;
+    expect(await text("rerun_failed")).toContain(`Nothing was rerun.\n${warning} To rerun`);
+    expect(rerunIds()).toEqual([]);
+    hub.intercept(RERUN, (proceed) => proceed().then(() => "drop"));
+    expect(await text("rerun_failed", { run_id: id })).toContain(`running again.\n${warning}\n`);
+    expect(rerunIds()).toEqual([id]);
+  }
+
+  test("when a job was skipped", () => expectOnlyById(addRun("CI", { unit: "failure", ship: "skipped" })));
+
+  test("when a later run has replaced the skipped job", async () => {
+    const run = addRun("CI", { unit: "failure", ship: "skipped" }, { workflow_id: 7 });
+    addRun("CI", { ship: "success" }, { workflow_id: 7 });
+    await expectOnlyById(run);
+  });
+
+  test("when a failed job has an environment", async () => {
+    const run = addRun("CI", { unit: "success", ship: "failure" });
+    run.jobs[1].deployment = { environment: "production" };
+    await expectOnlyById(run);
+  });
+});
+
 describe("a run that cannot be rerun", () => {
   test("because it never started is explained, and the others are rerun", async () => {
     const [before, , after] = [

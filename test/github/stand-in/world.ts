@@ -171,6 +171,7 @@ export interface Job {
   /** Without one, the log has expired. */
   log?: string | Buffer;
   annotations: Schema<"check-annotation">[];
+  deployment?: Schema<"deployment-simple">;
 }
 
 export class Run {
@@ -217,8 +218,8 @@ export class Run {
   }
 
   get checkRuns(): Schema<"check-run">[] {
-    return this.jobs.map(({ rest: { id, name, status, conclusion, head_sha } }) => ({
-      ...{ id, name, status, conclusion, head_sha },
+    return this.jobs.map(({ rest: { id, name, status, conclusion, head_sha }, deployment }) => ({
+      ...{ id, name, status, conclusion, head_sha, deployment },
       app: { slug: "github-actions" },
       check_suite: { id: Number(this.rest.check_suite_id) },
       details_url: `${this.rest.html_url}/job/${id}`,

@@ -8,7 +8,7 @@ import type { ForgeContext } from "./context.js";
 import { divergenceNote, findPushedCommit } from "./find/commit.js";
 import { findRun } from "./find/runs.js";
 import { type Answer, forgeTool } from "./forge-tool.js";
-import { type Check, hasFailed, MERGE_QUEUE, type Rerun, type Run } from "./model/builds.js";
+import { type Check, hasFailed, MERGE_QUEUE, type Run } from "./model/builds.js";
 import { joinPresent, oneLine, shortSha } from "./text.js";
 
 /** After a lost answer, the forge is asked after each of these pauses whether the run has restarted. */
@@ -43,9 +43,12 @@ export const rerunFailed = forgeTool<"rerun_failed">(async ({ run_id }, context)
   let firstError: Failure | undefined;
   for (const run of toRerun) {
     try {
-      const result = await rerun(context, run, run.id === run_id && toRerun.length === 1);
-      if (result.hasRestarted) restarted.push(`${titleOf(run)}: its failed jobs are running again.`);
-      reasons.push(...(result.notes ?? []).slice(0, MAX_LISTED_RUNS));
+      const plan = await context.forge.planRerun(run, run.id === run_id && toRerun.length === 1);
+      if (plan.start) {
+        await plan.start().catch((error) => confirmRestart(context, run, error));
+        restarted.push(`${titleOf(run)}: its failed jobs are running again.`);
+      }
+      reasons.push(...plan.notes.slice(0, MAX_LISTED_RUNS));
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       firstError ??= error;
@@ -122,14 +125,9 @@ function whyNotRerun(run: Run): string[] {
   return outcome === "cancelled" ? [`${titleOf(run)} was cancelled. To rerun it all the same, give its "run_id".`] : [];
 }
 
-async function rerun(context: ForgeContext, run: Run, isAskedFor: boolean): Promise<Rerun> {
-  try {
-    return await context.forge.rerun(run, isAskedFor);
-  } catch (error) {
-    if (!(error instanceof LostAnswer)) throw error;
-    if (await hasRestarted(context, run).catch(() => false)) return { hasRestarted: true };
-    throw outcomeUnknown("connection_lost", error.message);
-  }
+async function confirmRestart(context: ForgeContext, run: Run, error: unknown): Promise<void> {
+  if (!(error instanceof LostAnswer)) throw error;
+  if (!(await hasRestarted(context, run).catch(() => false))) throw outcomeUnknown("connection_lost", error.message);
 }
 
 async function hasRestarted({ call, forge }: ForgeContext, run: Run): Promise<boolean> {

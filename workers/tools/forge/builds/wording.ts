@@ -1,26 +1,30 @@
 import { plural } from "../../../../src/util/wording.js";
-import { type Check, hasFailed, OUTCOMES, type Outcome } from "../model/builds.js";
+import { type Check, OUTCOMES, type Outcome } from "../model/builds.js";
 import { joinPresent, oneLine } from "../text.js";
 import type { Checks } from "./read-checks.js";
 
 const MAX_OTHER_RUNS = 8;
+/** A commit's verdict, by its worst outcome. */
+const VERDICTS: Record<Outcome, string> = {
+  failed: "FAILING",
+  cancelled: "FAILING",
+  blocked: "BLOCKED",
+  pending: "PENDING",
+  warning: "PASSING",
+  passed: "PASSING",
+  skipped: "SKIPPED",
+};
 
 /** The checks in one line. */
 export function verdictOf({ checks, warnings }: Checks): string {
   const count = (outcome: Outcome) => checks.filter((check) => check.outcome === outcome).length;
   const caveat = warnings.length > 0 ? ", as far as the token can see" : "";
   if (checks.length === 0) return `Checks: none reported for this commit${caveat}.`;
-  const verdict = checks.some(hasFailed)
-    ? "FAILING"
-    : count("blocked")
-      ? "BLOCKED"
-      : count("pending")
-        ? "PENDING"
-        : "PASSING";
+  const worst = OUTCOMES.find(count) ?? "skipped";
   const counts = OUTCOMES.map(
     (outcome) => count(outcome) > 0 && plural(count(outcome), outcome, outcome === "warning" ? "warnings" : outcome),
   );
-  return `Checks: ${verdict} (${joinPresent(counts)})${caveat}.`;
+  return `Checks: ${VERDICTS[worst]} (${joinPresent(counts)})${caveat}.`;
 }
 
 /** A check's name and state, with the ids or URL that lead to its details. */

@@ -2,7 +2,15 @@ import { z } from "zod";
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring, Refused } from "../api/refusals.js";
-import { type Check, hasFailed, type Job, type JobAddress, type Outcome, type Reports } from "../model/builds.js";
+import {
+  type Check,
+  hasFailed,
+  type Job,
+  type JobAddress,
+  type Outcome,
+  type Reports,
+  rerunOfActions,
+} from "../model/builds.js";
 import type { Builds } from "../model/forge.js";
 import { jobName, joinPresent, oneLine } from "../text.js";
 import { ActionJob, ActionJobs, ActionRun, ActionRuns, attemptOf, checksOf, runOf, stateOf } from "./actions.js";
@@ -42,10 +50,13 @@ export function buildsOf(gitea: Gitea): Builds {
       token: token.value,
     }),
 
-    async rerun({ slug, id, url }) {
-      const request = gitea.request("POST", pathIn(slug, "actions/runs", id, "rerun-failed-jobs"));
-      if (await gitea.write(request).catch(ifUnsupported)) return { hasRestarted: true };
-      throw new Failure(`This ${site.name} cannot rerun jobs through its API. A person can, at ${url}`);
+    async planRerun(run, isAskedFor) {
+      const jobs = (await listJobs(gitea, run.slug, run.id).catch(ifUnsupported)) ?? [];
+      return rerunOfActions(run, checksOf(jobs, run), isAskedFor, async () => {
+        const request = gitea.request("POST", pathIn(run.slug, "actions/runs", run.id, "rerun-failed-jobs"));
+        if (await gitea.write(request).catch(ifUnsupported)) return;
+        throw new Failure(`This ${site.name} cannot rerun jobs through its API. A person can, at ${run.url}`);
+      });
     },
   };
 }

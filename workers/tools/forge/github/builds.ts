@@ -1,6 +1,6 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { ignoring, Refused } from "../api/refusals.js";
-import type { Annotation, Reports } from "../model/builds.js";
+import { type Annotation, type Check, type Reports, type Run, rerunOfActions } from "../model/builds.js";
 import type { Builds } from "../model/forge.js";
 import { joinPresent } from "../text.js";
 import { fromCheckRun, fromJob, fromStatus, jobOf, runOf } from "./checks.js";
@@ -20,11 +20,7 @@ export function buildsOf(github: GitHub): Builds {
     readRun: async (slug, run_id) =>
       runOf(slug, await github.get("GET /repos/{owner}/{repo}/actions/runs/{run_id}", { ...slug, run_id })),
 
-    async readJobs(run) {
-      const route = "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs";
-      const jobs = await github.list(route, { ...run.slug, run_id: run.id }, (page) => page.jobs);
-      return { checks: jobs.map((job) => fromJob(job, run)) };
-    },
+    readJobs: async (run) => ({ checks: await listJobs(github, run) }),
 
     readJob: async ({ slug, id }) =>
       jobOf(slug, await github.get("GET /repos/{owner}/{repo}/actions/jobs/{job_id}", { ...slug, job_id: id })),
@@ -36,9 +32,12 @@ export function buildsOf(github: GitHub): Builds {
       return url ? { url } : undefined;
     },
 
-    async rerun({ slug, id }) {
-      await github.post("POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs", { ...slug, run_id: id });
-      return { hasRestarted: true };
+    async planRerun(run, isAskedFor) {
+      // Only a job's check run names its deployment.
+      const { listedJobs } = await readReports(github, run.slug, run.sha);
+      const jobs = listedJobs?.get(run.id) ?? (await listJobs(github, run));
+      const route = "POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs";
+      return rerunOfActions(run, jobs, isAskedFor, () => github.post(route, { ...run.slug, run_id: run.id }));
     },
   };
 }
@@ -76,6 +75,11 @@ async function readReports(github: GitHub, slug: Slug, sha: string): Promise<Rep
 function listRuns(github: GitHub, slug: Slug, sha: string) {
   const query = { ...slug, head_sha: sha, exclude_pull_requests: true };
   return github.list("GET /repos/{owner}/{repo}/actions/runs", query, (page) => page.workflow_runs);
+}
+
+function listJobs(github: GitHub, run: Run): Promise<Check[]> {
+  const route = "GET /repos/{owner}/{repo}/actions/runs/{run_id}/jobs";
+  return github.list(route, { ...run.slug, run_id: run.id }, ({ jobs }) => jobs.map((job) => fromJob(job, run)));
 }
 
 async function readAnnotations(github: GitHub, slug: Slug, id: number): Promise<Annotation[]> {

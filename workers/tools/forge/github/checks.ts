@@ -93,7 +93,8 @@ export function fromCheckRun(checkRun: CheckRun, run?: Run): Check {
   const summary = joinPresent([output.title, output.summary], "\n");
   // A job and its check run share their id. A check that a step made for its own report has no log.
   const isJob = app?.slug === "github-actions" && /\/jobs?\/\d+/.test(details_url ?? "");
-  return isJob ? { ...check, jobId: Number(id), runId: run?.id } : { ...check, summary, url: details_url ?? html_url };
+  if (isJob) return { ...check, jobId: Number(id), runId: run?.id, deploys: Boolean(checkRun.deployment) };
+  return { ...check, summary, url: details_url ?? html_url };
 }
 
 export function fromStatus({ context, state, description, target_url }: Status): Check {

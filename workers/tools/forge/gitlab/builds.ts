@@ -8,7 +8,7 @@ import { enumToWords, jobName } from "../text.js";
 import { type GitLab, pathIn, Text } from "./client.js";
 import { MergeRequest, readMergeRequest } from "./merge-request.js";
 import { Bridge, Job, Pipeline, type PipelineRun, runOf, stateOfJob } from "./pipelines.js";
-import { retryJobs } from "./retry.js";
+import { planRetry } from "./retry.js";
 
 const Status = Job.pick({ id: true, name: true, status: true, allow_failure: true }).extend({
   pipeline_id: z.number().nullish(),
@@ -25,7 +25,7 @@ export function buildsOf(gitlab: GitLab): Builds {
     readReports: (commit) => readReports(gitlab, commit),
     readRun: async (slug, id) => runOf(slug, await gitlab.get(pathIn(slug, "pipelines", id), Pipeline)),
     readJobs: (run) => readJobs(gitlab, run),
-    rerun: (run, isAskedFor) => retryJobs(gitlab, run, isAskedFor),
+    planRerun: (run, isAskedFor) => planRetry(gitlab, run, isAskedFor),
     locateLog: async ({ slug, id }) => ({ url: site.apiUrl + pathIn(slug, "jobs", id, "trace"), token: token.value }),
 
     async readJob({ slug, id }) {

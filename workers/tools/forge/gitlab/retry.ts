@@ -2,27 +2,24 @@
 import { z } from "zod";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring } from "../api/refusals.js";
-import type { Rerun, Run } from "../model/builds.js";
+import { RERUN_BY_ID, type Rerun, type Run } from "../model/builds.js";
 import { oneLine } from "../text.js";
 import { type GitLab, pathIn } from "./client.js";
 import { Job, type PipelineRun } from "./pipelines.js";
 
 const Deployment = z.object({ deployable: z.object({ id: z.number() }).nullish() });
-const BY_ID = 'To rerun its failed jobs all the same, give its "run_id".';
 
-export async function retryJobs(gitlab: GitLab, run: PipelineRun, isAskedFor: boolean): Promise<Rerun> {
+export async function planRetry(gitlab: GitLab, run: PipelineRun, isAskedFor: boolean): Promise<Rerun> {
   const jobs = await listJobs(gitlab, run, "jobs");
   const broken = jobs.filter(
     ({ status, allow_failure }) => !allow_failure && (status === "failed" || status === "canceled"),
   );
   if (broken.length === 0) {
-    const note = `Run ${run.id} has no failed job of its own. A person can retry its trigger jobs at ${run.url}`;
-    return { hasRestarted: false, notes: [note] };
+    return { notes: [`Run ${run.id} has no failed job of its own. A person can retry its trigger jobs at ${run.url}`] };
   }
   const deployments = await deploymentJobs(gitlab, run);
   if (!deployments && !isAskedFor) {
-    const note = `The token cannot see which jobs of run ${run.id} deploy. ${BY_ID}`;
-    return { hasRestarted: false, notes: [note] };
+    return { notes: [`The token cannot see which jobs of run ${run.id} deploy. ${RERUN_BY_ID}`] };
   }
   const having = (status: string, deploys: boolean) =>
     broken.filter((job) => job.status === status && (deployments?.has(job.id) ?? false) === deploys);
@@ -35,22 +32,25 @@ export async function retryJobs(gitlab: GitLab, run: PipelineRun, isAskedFor: bo
     .filter((job) => !chosen.includes(job))
     .map((job) => whyLeftAlone(job, deployments?.has(job.id) ?? false));
 
-  const later = chosen.length > 0 ? await deploymentsBehind(gitlab, run, deployments) : [];
+  if (chosen.length === 0) return { notes };
+  const later = await deploymentsBehind(gitlab, run, deployments);
   if (later.length > 0) {
     const warning = `Once the failed jobs of run ${run.id} pass, GitLab goes on to ${oneLine(later.join(", "))}, which may deploy.`;
-    if (!isAskedFor) return { hasRestarted: false, notes: [`${warning} ${BY_ID}`, ...notes] };
+    if (!isAskedFor) return { notes: [`${warning} ${RERUN_BY_ID}`, ...notes] };
     notes.unshift(warning);
   }
 
-  for (const job of chosen) {
-    try {
-      await gitlab.change("POST", pathIn(run.slug, "jobs", job.id, "retry"), {}, z.object({}));
-    } catch (error) {
-      if (!(error instanceof Failure) || job === chosen[0]) throw error;
-      notes.unshift(`Job ${oneLine(job.name, 80)} may not be running again: ${error.message}`);
+  const start = async () => {
+    for (const job of chosen) {
+      try {
+        await gitlab.change("POST", pathIn(run.slug, "jobs", job.id, "retry"), {}, z.object({}));
+      } catch (error) {
+        if (!(error instanceof Failure) || job === chosen[0]) throw error;
+        notes.unshift(`Job ${oneLine(job.name, 80)} may not be running again: ${error.message}`);
+      }
     }
-  }
-  return { hasRestarted: chosen.length > 0, notes };
+  };
+  return { notes, start };
 }
 
 /** The skipped jobs that a retry may set going, and that deploy or trigger a pipeline whose jobs are not known yet. */

@@ -1,4 +1,5 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
+import { oneLine } from "../text.js";
 import type { PullHead } from "./pulls.js";
 
 /** Checks are listed in this order. A warning is a failure that does not count against the commit. */
@@ -39,6 +40,8 @@ export interface Check extends State {
   nameInRun?: string;
   /** Whether a job ran any step, if that is known. */
   hasBegun?: boolean;
+  /** The job is known to have an environment. */
+  deploys?: boolean;
   /** Set for a job that has a log. */
   jobId?: number;
   runId?: number;
@@ -136,7 +139,19 @@ export interface QueueState {
 }
 
 export interface Rerun {
-  hasRestarted: boolean;
-  /** What was left alone, and why. */
-  notes?: string[];
+  /** What is left alone and why, and what else may start. */
+  notes: string[];
+  /** Absent if nothing is to be rerun. */
+  start?(): Promise<unknown>;
+}
+
+export const RERUN_BY_ID = 'To rerun its failed jobs all the same, give its "run_id".';
+
+/** Actions reruns all failed jobs, and then those that need them. It does not say which of the skipped ones deploy. */
+export function rerunOfActions(run: Run, jobs: Check[], isAskedFor: boolean, start: Rerun["start"]): Rerun {
+  const doubtful = jobs.filter((job) => job.state === "skipped" || (job.deploys && hasFailed(job)));
+  if (doubtful.length === 0) return { notes: [], start };
+  const names = oneLine(doubtful.map(({ nameInRun }) => nameInRun).join(", "), 400);
+  const warning = `A rerun of run ${run.id} can start ${names}, which may deploy.`;
+  return isAskedFor ? { notes: [warning], start } : { notes: [`${warning} ${RERUN_BY_ID}`] };
 }

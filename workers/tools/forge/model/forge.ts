@@ -84,7 +84,7 @@ export interface Builds {
   /** Undefined if the log is gone. */
   locateLog(job: Job): Promise<LogSource | undefined>;
   /** `isAskedFor`: the caller named this very run, and no other is rerun with it. */
-  rerun(run: Run, isAskedFor: boolean): Promise<Rerun>;
+  planRerun(run: Run, isAskedFor: boolean): Promise<Rerun>;
   /** Undefined unless the pull request is in a merge queue, or was removed from one after its last commit. */
   readMergeQueue?(pull: PullAddress): Promise<QueueState | undefined>;
   readAnnotations?(slug: Slug, checkRunId: number): Promise<Annotation[]>;
