@@ -2,6 +2,7 @@ import type { ContentBlock } from "@modelcontextprotocol/client";
 import { printable } from "../logging/log-format.js";
 import { type Fields, isFields } from "../protocol/messages.js";
 import type { Locations } from "../state/locations.js";
+import { parseExact, stringifyExact } from "../util/exact-json.js";
 import { Failure, messageOf, UsageFailure } from "../util/failure.js";
 import type { ConnectionScope } from "./gateway-access.js";
 import { withClient } from "./mcp-client.js";
@@ -17,16 +18,17 @@ export async function call(
   scope: ConnectionScope,
 ): Promise<void> {
   const args = parseArguments(json);
-  const { content, structuredContent, isError } = await withClient(locations, scope, async (client) => {
+  const { content, structuredContent, isError } = await withClient(locations, scope, async (client, exact) => {
     // The client needs the tool's schema for the headers that mirror its arguments.
     await client.listTools();
-    return client.callTool(
+    const result = await client.callTool(
       { name, arguments: args },
       { timeout: NO_TIMEOUT_MS, onprogress: ({ message }) => message && printNote(message) },
     );
+    return { ...result, structuredContent: exact.result?.structuredContent };
   });
   const text =
-    content.length > 0 ? content.map(formatBlock).join("\n") : JSON.stringify(structuredContent ?? "", null, 2);
+    content.length > 0 ? content.map(formatBlock).join("\n") : stringifyExact(structuredContent ?? "", undefined, 2);
   if (isError) throw new Failure(text);
   print(process.stdout.isTTY ? printable(text.replaceAll("\r\n", "\n")) : text);
 }
@@ -35,7 +37,7 @@ function parseArguments(json = "{}"): Fields {
   const example = `Give them as one JSON object in single quotes, such as '{"limit": 5}'.`;
   let args: unknown;
   try {
-    args = JSON.parse(json);
+    args = parseExact(json);
   } catch (error) {
     throw new UsageFailure(`The arguments are not valid JSON: ${messageOf(error)}. ${example}`);
   }

@@ -5,6 +5,7 @@ import { CLI_CLIENT_NAME, fieldsOf, parseJson } from "../protocol/messages.js";
 import type { Locations } from "../state/locations.js";
 import { Failure, messageOf, UsageFailure } from "../util/failure.js";
 import { VERSION } from "../util/installation.js";
+import { type ExactAnswer, exactFetch } from "./exact-fetch.js";
 import { assertRepoAmong, type ConnectionScope } from "./gateway-access.js";
 import { askStatus, failureFromResponse, findGateway, requestHeaders, waitUntilAccepted } from "./gateway-api.js";
 
@@ -12,7 +13,7 @@ import { askStatus, failureFromResponse, findGateway, requestHeaders, waitUntilA
 export async function withClient<T>(
   locations: Locations,
   { repo, profile }: ConnectionScope,
-  work: (client: Client) => Promise<T>,
+  work: (client: Client, exact: ExactAnswer) => Promise<T>,
 ): Promise<T> {
   const gateway = await findGateway(locations);
   // Check the token and the repository first: the SDK would report either as a failed protocol negotiation.
@@ -23,9 +24,12 @@ export async function withClient<T>(
   const headers = { ...requestHeaders(token), "repomux-cwd": encodeURIComponent(process.cwd()) };
   const url = new URL(repo === undefined ? "/mcp" : `/mcp/${repo}`, gateway.url);
   const client = new Client({ name: CLI_CLIENT_NAME, version: VERSION }, { versionNegotiation: { mode: "auto" } });
+  const exact: ExactAnswer = {};
   try {
-    await client.connect(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
-    return await work(client);
+    await client.connect(
+      new StreamableHTTPClientTransport(url, { requestInit: { headers }, fetch: exactFetch(exact) }),
+    );
+    return await work(client, exact);
   } catch (error) {
     // The SDK's error message quotes the whole response body, so take the gateway's message out of the body.
     if (error instanceof SdkHttpError)

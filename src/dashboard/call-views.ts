@@ -1,7 +1,8 @@
 // Makes calls fit to read. Their text comes from agents and servers, so nothing in it may stay invisible.
 import type { CallRecord } from "../history/record.js";
 import { displayText, escapeInvisible, withTilde } from "../logging/display-text.js";
-import { isFields } from "../protocol/messages.js";
+import { isFields, parseJson } from "../protocol/messages.js";
+import { parseExact, stringifyExact } from "../util/exact-json.js";
 import { clip } from "../util/wording.js";
 import type { ApprovalStatus, CallView, Position } from "./snapshot.js";
 
@@ -32,25 +33,17 @@ function namesOf({ tool, client, checkout }: CallRecord | ApprovalStatus) {
   };
 }
 
+/** JSON that was broken by being cut or redacted stays as it is. */
 function indented(json: string): string {
-  const value = parsed(json);
-  return (value === undefined ? json : JSON.stringify(value, null, 2)).split("\n").map(escapeInvisible).join("\n");
+  const value = parseJson(json, parseExact);
+  return (value === undefined ? json : stringifyExact(value, undefined, 2)).split("\n").map(escapeInvisible).join("\n");
 }
 
 /** The short members come first, so that a file's content never pushes its path out of the row. */
 function summaryOf(json: string): string {
-  const value = parsed(json);
+  const value = parseJson(json, parseExact);
   const members = isFields(value)
-    ? Object.entries(value).map(([name, member]) => withTilde(`${name}: ${JSON.stringify(member)}`))
+    ? Object.entries(value).map(([name, member]) => withTilde(`${name}: ${stringifyExact(member)}`))
     : [json];
   return escapeInvisible(clip(members.sort((a, b) => a.length - b.length).join(", "), MAX_SUMMARY_LENGTH));
-}
-
-/** Undefined for JSON that was broken by being cut or redacted. */
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }

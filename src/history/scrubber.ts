@@ -1,5 +1,6 @@
 import { printedForms, type Redactor } from "../logging/redactor.js";
-import { type Fields, isFields } from "../protocol/messages.js";
+import { asText, type Fields, isFields } from "../protocol/messages.js";
+import { isExactNumber, stringifyExact } from "../util/exact-json.js";
 import { isSecretName, REDACTED, redactByForm } from "./secret-forms.js";
 
 /** In characters, for each of a call's arguments as a whole, its error and its result. */
@@ -26,7 +27,7 @@ export class Scrubber {
     const within = (length: number) => this.stringify(value, length, (text) => this.text(text, length));
     // The trials also find every value to hide, before any text is kept. Most calls have nothing to hide or cut.
     const fits = (length: number) => this.stringify(value, length, cut).length <= MAX_KEPT_LENGTH;
-    const json = isPlain(value) ? JSON.stringify(value) : within(TEXT_LENGTHS.find(fits) ?? Math.min(...TEXT_LENGTHS));
+    const json = isPlain(value) ? stringifyExact(value) : within(TEXT_LENGTHS.find(fits) ?? Math.min(...TEXT_LENGTHS));
     return cut(this.redactor.redactCredentials(json), MAX_KEPT_LENGTH);
   }
 
@@ -43,7 +44,7 @@ export class Scrubber {
       const next = pending[count];
       if (typeof next === "object") pending.push(...Object.values(next ?? {}).slice(0, MAX_VALUES - pending.length));
       else if (typeof next === "string" || typeof next === "number")
-        for (const form of printedForms(String(next).slice(0, CUT_MARGIN), minLength)) this.hidden.add(form);
+        for (const form of printedForms(asText(next).slice(0, CUT_MARGIN), minLength)) this.hidden.add(form);
     }
   }
 
@@ -51,13 +52,13 @@ export class Scrubber {
     const hide = (value: unknown) => this.hide(value);
     const maxItems = length / TEXT_LENGTH_PER_ITEM;
     let count = 0;
-    return JSON.stringify(whole, function (this: Fields, key, value) {
+    return stringifyExact(whole, function (this: Fields, key, value) {
       if (++count >= MAX_VALUES) return count === MAX_VALUES ? "…" : undefined;
       if (value !== null && typeof value !== "boolean" && isNamedSecret(this, key)) {
         hide(value);
         return REDACTED;
       }
-      if (typeof value === "string") return shorten(value, length);
+      if (typeof value === "string" && !isExactNumber(value)) return shorten(value, length);
       return Array.isArray(value) && value.length > maxItems ? [...value.slice(0, maxItems), "…"] : value;
     });
   }

@@ -1,9 +1,10 @@
 // `classifyInboundRequest` leaves these checks of 2026-07-28 to its caller.
 // https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#server-validation
 import type { IncomingHttpHeaders } from "node:http";
+import { rounded } from "../util/exact-json.js";
 import { ErrorCode, RpcFailure } from "./errors.js";
 import { decodeHeaderValue, type HeaderParam, headerValueOf, NAME_FIELDS } from "./header-params.js";
-import type { Fields } from "./messages.js";
+import { asText, type Fields } from "./messages.js";
 
 export function checkStandardHeaders(method: string, params: Fields, headers: IncomingHttpHeaders): void {
   for (const header of ["mcp-protocol-version", "mcp-method"]) {
@@ -24,7 +25,10 @@ function expectHeader(header: string, expected: string | number | boolean, heade
   const sent = headers[header];
   if (typeof sent !== "string") throw mismatch(`the ${header} header is missing`);
   const decoded = decodeHeaderValue(sent);
-  const isEqual = typeof expected === "number" && decoded ? Number(decoded) === expected : decoded === String(expected);
+  // A number may be spelt another way, unless it is so large that its neighbours would pass for it.
+  const number = rounded(expected);
+  const isSmallNumber = typeof number === "number" && Math.abs(number) <= Number.MAX_SAFE_INTEGER;
+  const isEqual = isSmallNumber && decoded ? Number(decoded) === number : decoded === asText(expected);
   if (!isEqual)
     throw mismatch(`the ${header} header ${decoded === undefined ? "is malformed" : "does not match the body"}`);
 }

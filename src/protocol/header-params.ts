@@ -1,6 +1,6 @@
 // The Mcp-Name and Mcp-Param-* headers of 2026-07-28, which mirror parts of a request's body.
 // https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
-import { type Fields, fieldsOf, isFields } from "./messages.js";
+import { asText, type Fields, fieldsOf, isFields } from "./messages.js";
 
 export interface HeaderParam {
   /** In lower case. */
@@ -35,7 +35,7 @@ export function paramHeaders(tool: Fields | undefined, args: unknown): Record<st
   const headers: Record<string, string> = {};
   for (const param of headerParamsOf(tool?.inputSchema)) {
     const value = headerValueOf(param, args);
-    if (value !== undefined) headers[param.header] = encodeHeaderValue(String(value));
+    if (value !== undefined) headers[param.header] = encodeHeaderValue(asText(value));
   }
   return headers;
 }

@@ -1,28 +1,16 @@
 // Peers write "not given" in several ways. Their messages are put in the specification's form as they arrive.
 import { ErrorCode } from "./errors.js";
 import { asText, type Fields, fieldsOf, isFields, type Message } from "./messages.js";
+import { CLIENT_MESSAGE, dropNulls, PARAMS, SERVER_RESULT } from "./nulls.js";
 
 const MESSAGE_KEYS = new Set(["jsonrpc", "id", "method", "params", "result", "error"]);
 /** An empty text can be no value of these, so it means that they are not given. */
 const NEVER_EMPTY_PARAMS = ["cursor", "arguments", "requestState", "inputResponses", "_meta"];
 
-/**
- * Serializers in Go, Java, C# and Python write null for a member that is not set.
- * https://github.com/Azure/data-api-builder/issues/3599
- */
-export function withoutNulls(fields: Fields): Fields {
-  if (!Object.values(fields).includes(null)) return fields;
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
-}
-
-/** A request's or notification's params, without those that are not given. A tool's own arguments stay as they are. */
+/** A request's or notification's params, without those that are not given. */
 function tidyParams(params: Fields): Fields {
-  const tidy = { ...withoutNulls(params) };
-  for (const key of NEVER_EMPTY_PARAMS) if (tidy[key] === "") delete tidy[key];
-  if (isFields(tidy._meta)) tidy._meta = withoutNulls(tidy._meta);
-  // Null is a value that a log message may carry.
-  if (params.data === null) tidy.data = null;
-  return tidy;
+  for (const key of NEVER_EMPTY_PARAMS) if (params[key] === "") delete params[key];
+  return dropNulls(params, PARAMS);
 }
 
 /** What a client has posted, without the members that are not given. Anything else is left for the checks to judge. */
@@ -32,12 +20,13 @@ export function tidyClientBody(body: unknown): unknown {
 
 function tidyClientMessage(message: unknown): unknown {
   if (!isFields(message)) return message;
-  const { params, ...tidy } = withoutNulls(message);
   // A request with a null id must not pass for a notification, or its client would wait for ever.
-  if (message.id === null && !asText(message.method).startsWith("notifications/")) tidy.id = null;
-  const isEmptyList = Array.isArray(params) && params.length === 0;
-  if (params !== undefined && !isEmptyList) tidy.params = isFields(params) ? tidyParams(params) : params;
-  return tidy;
+  const keepsNullId = message.id === null && !asText(message.method).startsWith("notifications/");
+  const { params } = dropNulls(message, CLIENT_MESSAGE);
+  if (keepsNullId) message.id = null;
+  if (isFields(params)) tidyParams(params);
+  else if (Array.isArray(params) && params.length === 0) delete message.params;
+  return message;
 }
 
 /** The messages in a value that a server has sent. Undefined if it is something else, such as a log line in JSON. */
@@ -60,8 +49,7 @@ function tidyServerMessage({ id: givenId, method, params, result, error }: Field
     return { jsonrpc, id, method, params: isFields(params) ? tidyParams(params) : undefined };
   if (error) return { jsonrpc, id, error: tidyError(error) };
   if (!isFields(result)) return { jsonrpc, id };
-  if (result._meta === null) delete result._meta;
-  return { jsonrpc, id, result };
+  return { jsonrpc, id, result: dropNulls(result, SERVER_RESULT) };
 }
 
 function tidyError(error: unknown): Message["error"] {

@@ -1,3 +1,5 @@
+import { restoreNumbers } from "../util/exact-json.js";
+
 /** A JSON object. Messages are relayed, not rebuilt, so they are typed as loosely as they are handled. */
 export type Fields = Record<string, unknown>;
 
@@ -71,13 +73,13 @@ export function fieldsOf(value: unknown): Fields {
 
 /** For a peer's value that should be text. `String` would throw on an object with a "toString" key. */
 export function asText(value: unknown): string {
-  return typeof value === "object" ? JSON.stringify(value) : String(value);
+  return restoreNumbers(typeof value === "object" ? JSON.stringify(value) : String(value));
 }
 
 /** Undefined for text that is not JSON. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, parse: (text: string) => unknown = JSON.parse): unknown {
   try {
-    return JSON.parse(text);
+    return parse(text);
   } catch {
     return undefined;
   }

@@ -5,6 +5,7 @@ import type { ForgeType } from "../builtins/forge-kinds.js";
 import type { LogLevel } from "../logging/log-format.js";
 import type { Group } from "../supervision/process-group.js";
 import type { LastError, SupervisedState } from "../supervision/supervised.js";
+import { stringifyExact } from "../util/exact-json.js";
 import type { ErrorTag } from "./error-codes.js";
 import type { InstanceOwner } from "./instance-key.js";
 import type { SecretMessageFromWorker, SecretMessageToWorker } from "./launch-variables.js";
@@ -132,5 +133,5 @@ export type WorkerFrame =
   | { id: number; failure: string; tag: ErrorTag };
 
 export function toLine(frame: MasterFrame | WorkerFrame): string {
-  return `${JSON.stringify(frame)}\n`;
+  return `${stringifyExact(frame)}\n`;
 }

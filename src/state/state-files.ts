@@ -2,6 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync }
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type WriteFileAtomic from "write-file-atomic";
+import { parseExact, stringifyExact } from "../util/exact-json.js";
 import { Failure, isDiskFull, messageOf } from "../util/failure.js";
 
 const require = createRequire(import.meta.url);
@@ -86,7 +87,7 @@ export class StateFile<T extends object> {
 
   write(content: T): void {
     this.assertNotNewer();
-    writeAtomically(this.path, `${JSON.stringify({ format: this.format, ...content })}\n`, 0o600, this.options);
+    writeAtomically(this.path, `${stringifyExact({ format: this.format, ...content })}\n`, 0o600, this.options);
   }
 
   /** For a file that the gateway can go on without, as on a full disk. */
@@ -109,7 +110,7 @@ export class StateFile<T extends object> {
 
   private parse(): { format: number } {
     try {
-      return { ...JSON.parse(readFileSync(this.path, "utf8")) };
+      return { ...(parseExact(readFileSync(this.path, "utf8")) as { format: number }) };
     } catch {
       return { format: 0 };
     }

@@ -2,9 +2,9 @@
 
 import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
 import { paramHeaders } from "../../src/protocol/header-params.js";
-import { withoutNulls } from "../../src/protocol/leniency.js";
 import { asksForInput, type Fields, fieldsOf, META, metaOf, type Reply } from "../../src/protocol/messages.js";
 import type { HostedRequest } from "../../src/protocol/worker-request.js";
+import { parseExact, stringifyExact } from "../../src/util/exact-json.js";
 import { Failure } from "../../src/util/failure.js";
 import { merge } from "../../src/util/merge.js";
 import type { Connection } from "./connection.js";
@@ -47,7 +47,7 @@ async function toLegacy(inSession: CallInSession, request: HostedRequest): Promi
   if (ownKeys.length > 0) rest._meta = Object.fromEntries(ownKeys.map((key) => [key, meta[key]]));
   const isTask = method === "tools/call" && needsTask(inSession.session.definitionOf("tools", params.name));
   const { result, error } = await (isTask ? runAsTask(inSession, rest) : send(inSession, method, rest));
-  if (result) return { result: merge(withoutNulls(result), { resultType: undefined }) };
+  if (result) return { result: merge(result, { resultType: undefined }) };
   if (error.code === ErrorCode.legacyUrlRequired && request.callerEra === "modern") return askToVisit(request, error);
   // 2026-07-28 has another code for this: https://modelcontextprotocol.io/specification/2026-07-28/basic#error-codes
   if (error.code !== ErrorCode.legacyResourceNotFound || method !== "resources/read") return { error };
@@ -85,7 +85,9 @@ async function toModern(inSession: CallInSession, request: HostedRequest): Promi
   const capabilities = roots && {
     [META.clientCapabilities]: { ...fieldsOf(meta[META.clientCapabilities]), roots: {} },
   };
-  let round: RoundState = params.requestState ? JSON.parse(String(params.requestState)) : { rootKeys: [] };
+  let round: RoundState = params.requestState
+    ? (parseExact(String(params.requestState)) as RoundState)
+    : { rootKeys: [] };
   let responses = params.inputResponses;
   // The loop's one job is to answer the server's requests for roots, which the client never sees.
   for (let count = 0; count < MAX_ROUNDS_FOR_ROOTS; count++) {
@@ -101,7 +103,7 @@ async function toModern(inSession: CallInSession, request: HostedRequest): Promi
     round = { state: reply.result.requestState, rootKeys };
     if (forClient.length > 0 || rootKeys.length === 0) {
       const inputRequests = forClient.length > 0 ? Object.fromEntries(forClient) : undefined;
-      return { result: { ...reply.result, inputRequests, requestState: JSON.stringify(round) } };
+      return { result: { ...reply.result, inputRequests, requestState: stringifyExact(round) } };
     }
     responses = undefined;
   }

@@ -1,6 +1,6 @@
 import { ErrorCode } from "../../src/protocol/errors.js";
-import { withoutNulls } from "../../src/protocol/leniency.js";
 import { type Fields, isFields, type Reply } from "../../src/protocol/messages.js";
+import { rounded } from "../../src/util/exact-json.js";
 import { Failure } from "../../src/util/failure.js";
 
 /** The master holds every list in memory, and no one server may exhaust that. */
@@ -43,7 +43,8 @@ export async function listAll(
     const { result, error } = await request(method, { cursor });
     if (error?.code === ErrorCode.methodNotFound) return finish();
     if (error) throw new Failure(`could not answer ${method}: ${error.message}`);
-    if (typeof result.ttlMs === "number") ttlMs = Math.min(ttlMs ?? result.ttlMs, result.ttlMs);
+    const pageTtlMs = rounded(result.ttlMs);
+    if (typeof pageTtlMs === "number") ttlMs = Math.min(ttlMs ?? pageTtlMs, pageTtlMs, Number.MAX_SAFE_INTEGER);
     const page = result[kind] ?? [];
     if (!Array.isArray(page)) return finish(`Left out a page of ${method} whose "${kind}" is no list`);
     for (const item of page) {
@@ -54,7 +55,7 @@ export async function listAll(
       length += JSON.stringify(item).length;
       if (items.length === MAX_ITEMS || length > MAX_LIST_LENGTH)
         return finish(`Kept only the first ${items.length} entries of ${method}; the limit is ${MAX_ITEMS}, or 8 MiB`);
-      items.push(withoutNulls(item));
+      items.push(item);
     }
     cursor = result.nextCursor;
     if (!cursor) return finish();

@@ -8,6 +8,7 @@ import { asksForInput, isFields, type Notification, type Reply } from "../../src
 import { type MasterFrame, toLine, type WorkerFrame, type WorkerOrder } from "../../src/protocol/worker-link.js";
 import type { WorkerRequest } from "../../src/protocol/worker-request.js";
 import { Cancellation } from "../../src/util/cancellation.js";
+import { parseExact, stringifyExact } from "../../src/util/exact-json.js";
 import { Failure, messageOf } from "../../src/util/failure.js";
 import { LineSplitter } from "../../src/util/lines.js";
 import { RateLimit } from "../../src/util/rate-limit.js";
@@ -33,7 +34,7 @@ export function serveCalls(requests: Socket, answers: Socket, answer: Answer): v
   const running = new Map<number, RunningCall>();
   const arrived: RunningCall[] = [];
   const receive = (line: string) => {
-    const frame: MasterFrame = JSON.parse(line);
+    const frame = parseExact(line) as MasterFrame;
     if ("cancel" in frame) return running.get(frame.cancel)?.cancel();
     const call = new RunningCall(frame.id, frame.request, answers, () => running.delete(frame.id));
     running.set(frame.id, call);
@@ -124,7 +125,7 @@ function withBulk(id: number, reply: Reply): string {
   if (structuredContent !== undefined) bulk.structuredContent = undefined;
   const result = { resultType, isError, ttlMs, cacheScope, _meta, structuredContent };
   const frame = toLine({ id, result, hasBulk: true, links: linksIn(reply.result) });
-  return `${frame}${JSON.stringify(bulk).slice(1, -1)}\n`;
+  return `${frame}${stringifyExact(bulk).slice(1, -1)}\n`;
 }
 
 function frameFor(id: number, error: unknown): WorkerFrame {

@@ -2,6 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { NotDelivered, outcomeUnknown, rejectedCall, tagIn } from "../../protocol/errors.js";
 import type { Message, RequestId } from "../../protocol/messages.js";
 import { Cancellation } from "../../util/cancellation.js";
+import { parseExact, stringifyExact } from "../../util/exact-json.js";
 import type { GatewayLink, GatewayRun } from "./gateway-link.js";
 import { ConnectionLost, type HttpHeaders, readJsonTexts } from "./http.js";
 
@@ -29,7 +30,7 @@ const IDEMPOTENT_METHODS =
 
 export function serialize<Kind extends Omit<Message, "jsonrpc">>(fields: Kind): SerializedMessage<Kind & Message> {
   const message = { jsonrpc: "2.0" as const, ...fields };
-  return { message, text: JSON.stringify(message) };
+  return { message, text: stringifyExact(message) };
 }
 
 /** A request that the relay makes for itself, so that nothing of it reaches the client. */
@@ -99,5 +100,5 @@ export async function postOnce(
 }
 
 export async function* readMessages(response: IncomingMessage): AsyncGenerator<SerializedMessage> {
-  for await (const text of readJsonTexts(response)) yield { message: JSON.parse(text), text };
+  for await (const text of readJsonTexts(response)) yield { message: parseExact(text) as Message, text };
 }

@@ -1,8 +1,10 @@
 import { ErrorCode, failureReply, nothingWasRun, taggedRpcError, tagOf } from "../../protocol/errors.js";
+import { tidyClientBody } from "../../protocol/leniency.js";
 import { MAX_NOTIFICATION_BACKLOG, MAX_RUNNING_CALLS, MAX_WAITING_CALLS } from "../../protocol/limits.js";
 import { isFields, META, type Message, metaOf, type RequestId } from "../../protocol/messages.js";
 import type { BackpressureWriter } from "../../util/backpressure-writer.js";
 import { Cancellation } from "../../util/cancellation.js";
+import { parseExact, stringifyExact } from "../../util/exact-json.js";
 import { messageOf } from "../../util/failure.js";
 import type { GatewayLink } from "./gateway-link.js";
 import { LegacySession } from "./legacy-session.js";
@@ -64,7 +66,7 @@ export class StdioRelay {
   private async handleLine(text: string): Promise<string | undefined> {
     let parsed: unknown;
     try {
-      parsed = JSON.parse(text);
+      parsed = tidyClientBody(parseExact(text));
     } catch {
       return errorText(undefined, ErrorCode.parseError, "This line is not JSON. Send one message per line.");
     }
@@ -79,7 +81,7 @@ export class StdioRelay {
     const { id, method } = value;
     if (id !== undefined && method !== undefined) return this.request({ ...value, id, method }, text);
     if (method === "notifications/cancelled" && !this.cancelRequest(value.params?.requestId)) return undefined;
-    await this.legacy.sendOneWay({ message: value, text: text ?? JSON.stringify(value) });
+    await this.legacy.sendOneWay({ message: value, text: text ?? stringifyExact(value) });
     return undefined;
   }
 
@@ -93,7 +95,7 @@ export class StdioRelay {
     try {
       if (this.openRequests.size > MAX_OPEN_REQUESTS)
         throw nothingWasRun("overloaded", `This client has ${MAX_OPEN_REQUESTS} requests open, which is the limit.`);
-      const call = { message, text: text ?? JSON.stringify(message), cancellation, emit };
+      const call = { message, text: text ?? stringifyExact(message), cancellation, emit };
       const answer = await (isModern ? this.modern : this.legacy).request(call);
       return cancellation.reason ? undefined : answer.text;
     } catch (error) {
@@ -139,5 +141,5 @@ function idOf(value: unknown): RequestId | undefined {
 
 function errorText(id: RequestId | undefined, code: number, message: string): string {
   const error = taggedRpcError(code, message, { code: "invalid_request", ran: "no" });
-  return JSON.stringify({ jsonrpc: "2.0", id: id ?? null, error });
+  return stringifyExact({ jsonrpc: "2.0", id: id ?? null, error });
 }

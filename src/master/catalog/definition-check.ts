@@ -1,6 +1,7 @@
 // One invalid tool makes some clients drop the whole list, so it is dropped here instead.
 import { specTypeSchemas } from "@modelcontextprotocol/server";
 import { asText, type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { rounded } from "../../util/exact-json.js";
 
 const JSON_TYPES = new Set(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
@@ -35,7 +36,7 @@ export function shapeProblem(
   definition: Fields,
 ): string | undefined {
   if (definition.name === "" && (type === "Tool" || type === "Prompt")) return "its name is empty";
-  const [issue] = specTypeSchemas[type]["~standard"].validate(definition).issues ?? [];
+  const [issue] = specTypeSchemas[type]["~standard"].validate(rounded(definition)).issues ?? [];
   return issue && `${issue.path?.map(String).join(".")}: ${issue.message}`;
 }
 

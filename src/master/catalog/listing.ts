@@ -7,6 +7,7 @@ import { headerParamsOf } from "../../protocol/header-params.js";
 import { asText, type Fields } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/offer.js";
 import { digest } from "../../util/crypto.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { matchesAny } from "../../util/patterns.js";
 import { importIsolated } from "../../util/running-package.js";
 import { clip } from "../../util/wording.js";
@@ -88,7 +89,7 @@ export class Listing {
       (usesSearch && isSearchable(entry) ? this.searchable : this.definitions).push(definition);
     }
     if (usesSearch) this.addSearchTools();
-    this.digest = digest(JSON.stringify(this.definitions));
+    this.digest = digest(stringifyExact(this.definitions));
   }
 
   private groupRepos(repos: RepoSettings[]): Iterable<Group> {

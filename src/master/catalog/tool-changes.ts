@@ -4,6 +4,7 @@ import { asText, type Fields, sortKeys } from "../../protocol/messages.js";
 import { describeToolChange, type ToolChange } from "../../protocol/status.js";
 import { stateFile } from "../../state/state-files.js";
 import { digest } from "../../util/crypto.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { clip } from "../../util/wording.js";
 
 interface StoredChange extends ToolChange {
@@ -40,7 +41,7 @@ export class ToolChanges {
     const difference = differenceOf(definitionsByName(before), definitionsByName(after));
     if (Object.values(difference).every(({ length }) => length === 0)) return;
     const id = digest(
-      JSON.stringify([server, difference, after.filter(({ name }) => difference.added.includes(asText(name)))]),
+      stringifyExact([server, difference, after.filter(({ name }) => difference.added.includes(asText(name)))]),
     );
     const place = digest(where, 8);
     const known = this.changes.find((change) => change.id === id);
@@ -81,7 +82,7 @@ export class ToolChanges {
 }
 
 function definitionsByName(tools: Fields[]): Map<string, string> {
-  return new Map(tools.map((tool) => [asText(tool.name), JSON.stringify(tool, sortKeys, 2)]));
+  return new Map(tools.map((tool) => [asText(tool.name), stringifyExact(tool, sortKeys, 2)]));
 }
 
 function differenceOf(before: Map<string, string>, after: Map<string, string>) {

@@ -13,6 +13,7 @@ import {
 import type { WorkerRequest } from "../../protocol/worker-request.js";
 import { LOOPBACK } from "../../supervision/ports.js";
 import { Cancellation } from "../../util/cancellation.js";
+import { parseExact } from "../../util/exact-json.js";
 import { Failure } from "../../util/failure.js";
 import { LineSplitter } from "../../util/lines.js";
 
@@ -52,7 +53,7 @@ export class WorkerClient {
   ) {
     const { requests, answers } = this;
     const readFrame = (line: string) => {
-      const frame: WorkerFrame = JSON.parse(line);
+      const frame = parseExact(line) as WorkerFrame;
       if ("hasBulk" in frame) lines.takeNextRaw((bulk) => this.receive(frame, bulk));
       else this.receive(frame);
     };

@@ -1,5 +1,6 @@
 import { ErrorCode, RpcFailure, refusal } from "../../protocol/errors.js";
 import { MAX_REQUEST_DEPTH } from "../../protocol/limits.js";
+import { parseExact } from "../../util/exact-json.js";
 import { messageOf } from "../../util/failure.js";
 import type { Reservation } from "./request-budget.js";
 
@@ -12,7 +13,7 @@ const BYTES_PER_CONTAINER = 64;
 export function parseRequestBody(bytes: Buffer, reservation: Reservation): unknown {
   reservation.resize(bytes.length + BYTES_PER_CONTAINER * countContainers(bytes));
   try {
-    return JSON.parse(bytes.toString().replace(/^\uFEFF/, ""));
+    return parseExact(bytes.toString().replace(/^\uFEFF/, ""));
   } catch (error) {
     const message = `The request body is not valid JSON: ${messageOf(error)}`;
     throw new RpcFailure(ErrorCode.parseError, "invalid_request", message, { status: 400 });

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { Notification, RequestId } from "../../protocol/messages.js";
 import { Cancellation } from "../../util/cancellation.js";
+import { parseExact, stringifyExact } from "../../util/exact-json.js";
 import type { Body, Responder } from "./responder.js";
 
 /** How long after its end a primed call can be resumed: several times the retry interval that we ask for. */
@@ -41,7 +42,7 @@ export function findResumableCall(eventId: string, sessionNonce: string): Legacy
 /** An event id carries its request's id, so that even a restarted gateway can answer that request. */
 export function requestIdIn(eventId: string): RequestId | undefined {
   try {
-    const id: unknown = JSON.parse(Buffer.from(eventId.split(":")[1] ?? "", "base64url").toString());
+    const id = parseExact(Buffer.from(eventId.split(":")[1] ?? "", "base64url").toString());
     return typeof id === "string" || typeof id === "number" ? id : undefined;
   } catch {
     return undefined;
@@ -69,7 +70,7 @@ export class LegacyCall {
   /** From 2025-11-25, a stream that starts with an event id is resumed by its client if it is cut. */
   primeStream(): void {
     this.responder.prelude = () => {
-      this.eventId = `${randomUUID()}:${Buffer.from(JSON.stringify(this.id)).toString("base64url")}`;
+      this.eventId = `${randomUUID()}:${Buffer.from(stringifyExact(this.id)).toString("base64url")}`;
       resumable.set(this.eventId, this);
       this.responder.answerEventId = answeredEventId();
       return `id: ${this.eventId}\ndata: \n\n`;

@@ -3,6 +3,7 @@ import { refusal } from "../../protocol/errors.js";
 import { MAX_NOTIFICATION_BACKLOG, SHARED_NOTIFICATION_BACKLOG } from "../../protocol/limits.js";
 import type { Fields, Notification, Reply, RequestId } from "../../protocol/messages.js";
 import { BackpressureWriter, countPeersBehind } from "../../util/backpressure-writer.js";
+import { stringifyExact } from "../../util/exact-json.js";
 
 /** JSON text, in pieces where it is large. */
 export type Body = string | (string | Buffer)[];
@@ -92,7 +93,7 @@ export class Responder {
   /** A notification is dropped for a client that is far behind, or that takes no streams. */
   notify(notification: Notification): void {
     const maxBacklog = Math.min(MAX_NOTIFICATION_BACKLOG, SHARED_NOTIFICATION_BACKLOG / countPeersBehind());
-    if (this.writer.backlog < maxBacklog) this.send(JSON.stringify({ jsonrpc: "2.0", ...notification }));
+    if (this.writer.backlog < maxBacklog) this.send(stringifyExact({ jsonrpc: "2.0", ...notification }));
   }
 
   /** Returns whether the message could be put on the stream. */
@@ -149,9 +150,9 @@ export class Responder {
 
 /** A JSON-RPC response. `result` stands in for the reply's own, and is joined with its bulk. */
 export function responseBody(id: RequestId | null, reply: Reply, result: Fields | undefined = reply.result): Body {
-  if (reply.error || !reply.bulk?.length) return JSON.stringify({ jsonrpc: "2.0", id, result, error: reply.error });
-  const members = JSON.stringify(result).slice(1, -1);
-  const start = `{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{${members}${members && ","}`;
+  if (reply.error || !reply.bulk?.length) return stringifyExact({ jsonrpc: "2.0", id, result, error: reply.error });
+  const members = stringifyExact(result).slice(1, -1);
+  const start = `{"jsonrpc":"2.0","id":${stringifyExact(id)},"result":{${members}${members && ","}`;
   const [only] = reply.bulk;
   const isSmall = reply.bulk.length === 1 && only && only.length < MAX_JOINED_BYTES;
   return isSmall ? `${start}${only}}}` : [start, ...reply.bulk, "}}"];

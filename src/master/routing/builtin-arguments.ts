@@ -1,6 +1,7 @@
 import type { BuiltinTool } from "../../builtins/builtin-tool.js";
 import { rejectedCall } from "../../protocol/errors.js";
-import { type Fields, parseJson } from "../../protocol/messages.js";
+import { type Fields, isFields, parseJson } from "../../protocol/messages.js";
+import { parseExact, rounded } from "../../util/exact-json.js";
 
 const MAX_PROBLEMS = 5;
 const QUOTED_VALUE = /^(true|false|\d+|\{.*\})$/s;
@@ -11,7 +12,9 @@ export function checkArguments(name: string, { input }: BuiltinTool, given: Fiel
     const schema = Object.hasOwn(input.shape, key) ? input.shape[key] : undefined;
     if (value === null || (value === "" && (!schema || schema.safeParse(undefined).success))) return [];
     const isQuoted = typeof value === "string" && QUOTED_VALUE.test(value) && !schema?.safeParse(value).success;
-    return [[key, isQuoted ? (parseJson(value.replace(/^0+(?=\d)/, "")) ?? value) : value]];
+    const meant = isQuoted ? (parseJson(value.replace(/^0+(?=\d)/, ""), parseExact) ?? value) : value;
+    // An object is another tool's arguments, which are passed on.
+    return [[key, isFields(meant) ? meant : rounded(meant)]];
   });
   const parsed = input.safeParse(Object.fromEntries(entries));
   if (parsed.success) return parsed.data;

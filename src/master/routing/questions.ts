@@ -13,6 +13,7 @@ import {
 import { Cancellation } from "../../util/cancellation.js";
 import { awakeClock } from "../../util/clock.js";
 import { digest } from "../../util/crypto.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { Failure } from "../../util/failure.js";
 import type { WorkerLease } from "../fleet/worker-lease.js";
 import type { Call, QuestionState, SessionChannel } from "./call.js";
@@ -105,7 +106,7 @@ export class Questions {
     const id = `repomux-${randomUUID()}`;
     // 2026-07-28 dropped the id that 2025-11-25 requires of a URL elicitation.
     const ownParams = params?.mode === "url" ? { elicitationId: id, ...params } : params;
-    if (!session.send(JSON.stringify({ jsonrpc: "2.0", id, method, params: ownParams }))) return undefined;
+    if (!session.send(stringifyExact({ jsonrpc: "2.0", id, method, params: ownParams }))) return undefined;
     return new Promise((resolve) => {
       this.sent.set(id, { sessionNonce: session.nonce, awaitedUntil: awakeClock.now() + awaitedMs, resolve });
       until.onCancel(() => this.sent.delete(id) && withdraw(id));

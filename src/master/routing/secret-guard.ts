@@ -1,6 +1,7 @@
 // Only the master knows every secret, so it keeps them out of what the built-in tools post and what agents are told.
 import type { Redactor } from "../../logging/redactor.js";
 import { type Fields, isFields, type Reply, type RpcError } from "../../protocol/messages.js";
+import { parseExact, stringifyExact } from "../../util/exact-json.js";
 import type { Step } from "./step.js";
 
 /** A shorter password may also be a word of the source code, which must be shown as it is. */
@@ -32,8 +33,8 @@ function replyWithoutSecrets(reply: Reply, isBuiltin: boolean, redactor: Redacto
   const redact = (text: string) => redactor.redactCredentials(text, isError ? 0 : MIN_LENGTH_IN_SOURCE);
   const result = mapFieldStrings(reply.result, redact);
   if (!reply.bulk) return { ...reply, result };
-  const members = mapFieldStrings(JSON.parse(`{${Buffer.concat(reply.bulk)}}`), redact);
-  return { ...reply, result, bulk: [Buffer.from(JSON.stringify(members).slice(1, -1))] };
+  const members = mapFieldStrings(parseExact(`{${Buffer.concat(reply.bulk)}}`) as Fields, redact);
+  return { ...reply, result, bulk: [Buffer.from(stringifyExact(members).slice(1, -1))] };
 }
 
 export function mapStrings(value: unknown, change: (text: string) => string): unknown {

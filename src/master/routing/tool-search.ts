@@ -4,6 +4,7 @@ import { MAX_ANSWER_BYTES } from "../../builtins/limits.js";
 import { SEARCH_TOOLS, type SearchToolArguments } from "../../builtins/tool-search.js";
 import { RpcFailure, rejectedCall } from "../../protocol/errors.js";
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { clip, plural } from "../../util/wording.js";
 import { type Entry, type Item, isReadOnly } from "../catalog/items.js";
 import type { Call, Route } from "./call.js";
@@ -59,7 +60,7 @@ function describeTools(tools: Fields[]): string {
   const sections = tools.map(summaryOf);
   let bytes = Buffer.byteLength(sections.join("\n\n"));
   for (const [index, tool] of tools.entries()) {
-    const whole = `${headingOf(tool)}\n${tool.description ?? ""}\nInput schema: ${JSON.stringify(tool.inputSchema)}`;
+    const whole = `${headingOf(tool)}\n${tool.description ?? ""}\nInput schema: ${stringifyExact(tool.inputSchema)}`;
     const growth = Buffer.byteLength(whole) - Buffer.byteLength(sections[index] ?? "");
     if (index > 0 && bytes + growth > MAX_ANSWER_BYTES) continue;
     sections[index] = whole;

@@ -4,6 +4,7 @@ import type { Redactor } from "../../logging/redactor.js";
 import { rejectedCall } from "../../protocol/errors.js";
 import { fieldsOf, type Notification } from "../../protocol/messages.js";
 import type { ApprovalStatus } from "../../protocol/status.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { shownAgentId } from "../context/request-context.js";
 import type { RoutedCall } from "../routing/step.js";
 
@@ -13,7 +14,7 @@ const DECLINES_UNASKED = "codex-mcp-client";
 
 export function describeCall({ route, context }: RoutedCall, redactor: Redactor): Omit<ApprovalStatus, "id"> {
   const { name = "", target, args = {} } = route;
-  const json = JSON.stringify(args);
+  const json = stringifyExact(args);
   if (json.length > MAX_ARGUMENTS_LENGTH)
     throw rejectedCall(
       "request_too_large",

@@ -6,6 +6,7 @@ import { asksForInput, canAnswer, fieldsOf, type Reply, sortKeys } from "../../p
 import { Cancellation } from "../../util/cancellation.js";
 import { awakeClock } from "../../util/clock.js";
 import { digest } from "../../util/crypto.js";
+import { stringifyExact } from "../../util/exact-json.js";
 import { Failure } from "../../util/failure.js";
 import { pollUntil } from "../../util/waiting.js";
 import { agentKeyOf } from "../context/request-context.js";
@@ -134,7 +135,7 @@ function stillPending({ shown: { id, tool }, isApproved }: Approval): Error {
 /** A server's hash is part of it, so that a yes does not pass to another program under the same name. */
 function keyOf({ context, route: { name, target, args } }: RoutedCall): string {
   const place = [target?.slot.repo, target?.checkout, target?.server?.hash];
-  return digest(JSON.stringify([context.access.profile, agentKeyOf(context), name, place, args], sortKeys), 64);
+  return digest(stringifyExact([context.access.profile, agentKeyOf(context), name, place, args], sortKeys), 64);
 }
 
 /** The wait does not count towards the call's deadline, and no server sees the round in which it was approved. */

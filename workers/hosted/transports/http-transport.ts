@@ -11,6 +11,7 @@ import { LRUCache } from "lru-cache";
 import { ErrorCode, NotDelivered } from "../../../src/protocol/errors.js";
 import { readServerMessages } from "../../../src/protocol/leniency.js";
 import { fieldsOf, type Message, parseJson, type RequestId } from "../../../src/protocol/messages.js";
+import { parseExact } from "../../../src/util/exact-json.js";
 import { Failure } from "../../../src/util/failure.js";
 import { deferred, settlesWithin } from "../../../src/util/waiting.js";
 import { Cookies } from "./cookies.js";
@@ -181,7 +182,7 @@ export class HttpTransport implements Transport {
       this.events.onUnanswered(id, error);
       return;
     }
-    const [response] = readServerMessages(parseJson(String(fieldsOf(error.data).text))) ?? [];
+    const [response] = readServerMessages(parseJson(String(fieldsOf(error.data).text), parseExact)) ?? [];
     if (response?.error && Number(response.id) === id) {
       this.events.onMessage(response, id);
       return;

@@ -3,6 +3,7 @@ import type { FetchLike } from "@modelcontextprotocol/client";
 import { NotDelivered } from "../../../src/protocol/errors.js";
 import { MAX_SERVER_MESSAGE_BYTES } from "../../../src/protocol/limits.js";
 import type { LoginRef } from "../../../src/protocol/logins.js";
+import { restoreNumbers } from "../../../src/util/exact-json.js";
 import { Failure } from "../../../src/util/failure.js";
 import { diagnose, fetchThrough, TRUST_HINT } from "../../../src/util/network.js";
 import { dispatcher } from "../../runtime/network.js";
@@ -17,7 +18,10 @@ const REFUSED_RETRY_MS = 200;
 export function createRemoteFetch(serverUrl: URL, login?: LoginRef): FetchLike {
   const send = login ? withLogin(connect, login, serverUrl) : connect;
   return async (url, init = {}) => {
-    const response = await send(url, init);
+    const response = await send(
+      url,
+      typeof init.body === "string" ? { ...init, body: restoreNumbers(init.body) } : init,
+    );
     if (response.status === 401 || response.status === 403) {
       await response.body?.cancel();
       throw new NotDelivered(explainDenial(response, new Headers(init.headers).has("authorization")));

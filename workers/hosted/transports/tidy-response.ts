@@ -2,23 +2,26 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { readServerMessages } from "../../../src/protocol/leniency.js";
 import { parseJson } from "../../../src/protocol/messages.js";
+import { parseExact } from "../../../src/util/exact-json.js";
 import { type DamagedMessage, readDamagedMessage } from "./damaged-message.js";
 
 type OnDamaged = (damaged: DamagedMessage) => void;
 
-/** The same response, with each message in it in the specification's form. */
+/** The same response, with each message in it in the specification's form, and in one that the SDK will not round. */
 export async function tidyResponse(response: Response, onDamaged: OnDamaged): Promise<Response> {
-  if (response.status !== 200 || !response.body) return response;
-  if (response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) {
+  // The SDK reads the error in a 400 itself.
+  const isRead = response.ok ? response.status !== 202 : response.status === 400;
+  if (!isRead || !response.body) return response;
+  if (response.ok && response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) {
     const text = response.body.pipeThrough(new TextDecoderStream());
     return new Response(text.pipeThrough(tidyEvents(onDamaged)), response);
   }
   const body = await response.text();
-  const messages = readServerMessages(parseJson(body));
-  const damaged = messages ? undefined : readDamagedMessage(body);
+  const messages = readServerMessages(parseJson(body, parseExact));
+  const damaged = messages || !response.ok ? undefined : readDamagedMessage(body);
   // Nothing else can follow in this response, so its request has failed.
   if (damaged) throw damaged.failure;
-  const tidy = new Response(messages ? JSON.stringify(messages) : body, response);
+  const tidy = new Response(messages ? JSON.stringify(messages.length === 1 ? messages[0] : messages) : body, response);
   if (messages) tidy.headers.set("content-type", "application/json");
   return tidy;
 }
@@ -41,7 +44,7 @@ function tidyEvents(onDamaged: OnDamaged): TransformStream<string, Uint8Array> {
 }
 
 function tidyEvent({ id, event = "message", data }: EventSourceMessage, onDamaged: OnDamaged): string {
-  const messages = event === "message" ? readServerMessages(parseJson(data)) : undefined;
+  const messages = event === "message" ? readServerMessages(parseJson(data, parseExact)) : undefined;
   const damaged = messages ? undefined : readDamagedMessage(data);
   if (damaged) onDamaged(damaged);
   const head = `${id === undefined ? "" : `id: ${id}\n`}event: ${event}\n`;
