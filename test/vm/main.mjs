@@ -1,7 +1,7 @@
 // Boots a real systemd under QEMU, with no network, and runs guest/scenario.mjs in it against the packed package.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -10,6 +10,8 @@ import { baseImage } from "./base-image.mjs";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const TIMEOUT_MS = 90 * 60_000;
+/** The guest installs this commit first, and upgrades from it. */
+const LAST_RELEASE = "f3057ab";
 
 if (process.platform !== "linux" || process.arch !== "x64")
   throw new Error("The VM test needs x64 Linux, since the guest runs a copy of this Node.");
@@ -21,25 +23,44 @@ if (hasPassed) rmSync(folder, { recursive: true });
 else console.error(`The VM test failed. The guest's console is in ${consoleLog}`);
 process.exitCode = hasPassed ? 0 : 1;
 
-/** The guest's second disk: Node, the installed package, a next version, and the scenario. */
+/** The guest's second disk: Node, the last release as installed, this version and a next one, and the scenario. */
 function buildPayload() {
   const payload = join(folder, "payload");
-  const run = (command, ...args) => execFileSync(command, args, { cwd: ROOT, encoding: "utf8" }).trim();
+  const installed = join(payload, "node_modules/repomux");
   mkdirSync(payload);
-  const tarball = run("npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", folder).split("\n").at(-1);
-  // Not --global, which nests the dependencies: the service would copy them, and that takes the guest minutes.
-  run("npm", "install", "--prefer-offline", "--ignore-scripts", "--prefix", payload, join(folder, tarball));
+  // Not --global, which nests the dependencies: the service copies those at each upgrade, and that is slow in the guest.
+  install(ROOT, "--prefix", payload);
   cpSync(process.execPath, join(payload, "bin/node"));
   cpSync(join(ROOT, "test/vm/guest"), payload, { recursive: true });
   cpSync(join(ROOT, "test/fixtures/servers/probe.mjs"), join(payload, "probe.mjs"));
 
-  const installed = join(payload, "node_modules/repomux");
-  run("cp", "-a", installed, join(payload, "next"));
+  run(payload, "cp", "-a", installed, "next");
   const manifest = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
   writeFileSync(join(payload, "next/package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
-  run("mke2fs", "-q", "-t", "ext4", "-d", payload, `${payload}.img`, "1G");
+  renameSync(installed, join(payload, "current"));
+  renameSync(installLastRelease(), installed);
+  run(folder, "mke2fs", "-q", "-t", "ext4", "-d", payload, `${payload}.img`, "1G");
   rmSync(payload, { recursive: true });
   return `${payload}.img`;
+}
+
+/** Builds it from this repository's history, and returns the installed package, which holds its own dependencies. */
+function installLastRelease() {
+  const [source, prefix] = [join(folder, "release"), join(folder, "global")];
+  run(folder, "git", "clone", "--quiet", "--no-checkout", ROOT, source);
+  run(source, "git", "checkout", "--quiet", LAST_RELEASE);
+  run(source, "npm", "ci", "--prefer-offline");
+  install(source, "--global", "--prefix", prefix);
+  return join(prefix, "lib/node_modules/repomux");
+}
+
+function install(source, ...options) {
+  const tarball = run(source, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", folder);
+  run(folder, "npm", "install", "--prefer-offline", "--ignore-scripts", ...options, `./${tarball.split("\n").at(-1)}`);
+}
+
+function run(cwd, command, ...args) {
+  return execFileSync(command, args, { cwd, encoding: "utf8" }).trim();
 }
 
 /** The guest reports on its second serial port, and powers off when it is done. */

@@ -10,13 +10,15 @@ const INSTALLED = "/payload/node_modules/repomux";
 const UNITS = `${HOME}/.config/systemd/user`;
 const SERVICE = "repomux.service";
 const CLIENTS = 4;
+const PROBE = { command: "node", args: ["/payload/probe.mjs"] };
 
 const FIRST_BOOT = {
-  async install() {
+  async "install the last release"() {
     const config = {
       timeouts: { start: 500, drain: 200, call: 500 },
       repositories: { api: `${HOME}/api` },
-      mcpServers: { probe: { command: "node", args: ["/payload/probe.mjs"] } },
+      mcpServers: { probe: { ...PROBE, scope: "checkout" }, own: PROBE },
+      profiles: { reviewer: { readOnly: true } },
     };
     writeFile(`${HOME}/.config/repomux/config.json`, JSON.stringify(config));
     writeFile(`${UNITS}/${SERVICE}.d/slow-machine.conf`, "[Service]\nTimeoutStartSec=500\n");
@@ -27,23 +29,41 @@ const FIRST_BOOT = {
 
     assert.match(await repomux("service", "install"), /repomux runs at/);
     assert.equal(await unitProperty(SERVICE, "ActiveState"), "active");
-    assert.match(await repomux("call", "git_log"), /Start api/);
+    assert.match(await gitLog(), /Start api/);
   },
+
+  "unattended upgrade": () =>
+    underCalls("own__echo", async (call) => {
+      const tokens = () => Promise.all([repomux("token"), repomux("token", "--profile", "reviewer")]);
+      const [{ pid }, tokensBefore] = [await status(), await tokens()];
+      replacePackageWith("/payload/current");
+      await until(async () => (await status()).pid !== pid);
+      await until(async () => (await unitProperty(SERVICE, "ActiveState")) === "active");
+
+      assert.equal((await status()).lastCrash ?? null, null);
+      assert.deepEqual(await tokens(), tokensBefore);
+      // The last release has neither this tool nor a history.
+      await call("git_overlaps");
+      assert.match(await repomux("calls", "--tool", "git_overlaps"), /git_overlaps/);
+      await repomux("service", "status");
+    }),
 
   async crash() {
     const call = await connect();
     const server = JSON.parse(await call("probe__whoami"));
+    await call("own__echo", { text: "x" });
     const { pid } = await status();
     process.kill(pid, "SIGKILL");
-    const [health, log] = await Promise.all([sleep(500).then(status), repomux("call", "git_log")]);
+    const [health, log] = await Promise.all([sleep(500).then(status), gitLog()]);
     assert.equal(health.lastCrash.pid, pid);
     assert.match(log, /Start api/);
     assert.match(await call("git_log"), /Start api/);
     assert.equal(existsSync(`/proc/${server.pid}`), false);
+    await assert.rejects(call("own__echo", { text: "x" }), /state/);
   },
 
   "restart under calls": () =>
-    underCalls(async (call) => {
+    underCalls("probe__echo", async (call) => {
       const { pid, lastCrash } = await status();
       const gate = `${HOME}/gate`;
       const longCall = call("probe__wait", { gate });
@@ -54,7 +74,7 @@ const FIRST_BOOT = {
       assert.equal((await status()).pid, pid);
       writeFileSync(gate, "");
       assert.equal(await longCall, "done");
-      assert.match(await repomux("call", "git_log"), /Start api/);
+      assert.match(await gitLog(), /Start api/);
       await restart;
       const after = await status();
       assert.notEqual(after.pid, pid);
@@ -62,14 +82,12 @@ const FIRST_BOOT = {
     }),
 
   "broken upgrade, then a good one": () =>
-    underCalls(async () => {
+    underCalls("probe__echo", async () => {
       const { pid } = await status();
       const workerMain = "dist/workers/main.js";
       const working = readFileSync(`/payload/next/${workerMain}`);
       writeFileSync(`/payload/next/${workerMain}`, "throw new Error('a bad release');");
-      renameSync(INSTALLED, "/payload/retired");
-      renameSync("/payload/next", INSTALLED);
-      rmSync("/payload/retired", { recursive: true });
+      replacePackageWith("/payload/next");
       await until(async () => /cannot start.*a bad release/s.test((await status()).upgrade));
       assert.match(await repomux("restart"), /is now pid/);
       assert.equal((await status()).pid, pid);
@@ -99,14 +117,14 @@ const SECOND_BOOT = {
   },
 };
 
-/** Runs `act` while clients call without pause, and fails if any of their calls does. */
-async function underCalls(act) {
+/** Runs `act` while clients call `tool` without pause, and fails if any of their calls does. */
+async function underCalls(tool, act) {
   const failures = [];
   let [calls, isDone] = [0, false];
   const keepCalling = async () => {
     const call = await connect();
     for (; !isDone; calls++) {
-      await call("probe__echo", { text: "x" }).catch((error) => failures.push(`${error} ${error.cause ?? ""}`));
+      await call(tool, { text: "x" }).catch((error) => failures.push(`${error} ${error.cause ?? ""}`));
       await sleep(500);
     }
   };
@@ -120,6 +138,17 @@ async function underCalls(act) {
   await Promise.all(callers);
   console.log(`  ${calls} calls, ${failures.length} failed`);
   assert.deepEqual(failures, []);
+}
+
+/** As npm does it. */
+function replacePackageWith(folder) {
+  renameSync(INSTALLED, "/payload/retired");
+  renameSync(folder, INSTALLED);
+  rmSync("/payload/retired", { recursive: true });
+}
+
+function gitLog() {
+  return repomux("call", "git_log", "--repo", "api");
 }
 
 function gatewayLog() {
