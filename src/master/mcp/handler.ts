@@ -2,7 +2,7 @@
 
 import type { IncomingHttpHeaders } from "node:http";
 import { APPS_EXTENSION } from "../../protocol/apps.js";
-import { type Era, type Fields, fieldsOf } from "../../protocol/messages.js";
+import { asText, type Era, type Fields, fieldsOf } from "../../protocol/messages.js";
 import { VERSION } from "../../util/installation.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { type AgentDirectory, agentKeyOf, type RequestContext } from "../context/request-context.js";
@@ -73,5 +73,9 @@ export function watchLists(
 
 export function clientNameOf(clientInfo: unknown): string {
   const { name } = fieldsOf(clientInfo);
-  return typeof name === "string" && name ? name.slice(0, 40).replace(/[^ -~]|["\\]/g, "?") : "unknown";
+  return typeof name === "string" && name
+    ? asText(name)
+        .slice(0, 40)
+        .replace(/[^ -~]|["\\]/g, "?")
+    : "unknown";
 }
