@@ -6,11 +6,12 @@ import { readTextFile } from "../util/text-file.js";
 import { exists, nearestCheckout, realPathSoFar } from "./checkout.js";
 import { guardedRead } from "./guarded-reads.js";
 import { readMetadataFile } from "./pointer-file.js";
-import { recordedWorktreeRoots } from "./worktrees.js";
+import { recordedWorktreeRoots, worktreeLocks } from "./worktrees.js";
 
 export const checkoutAround = guardedRead("routing", nearestCheckout);
 export const resolveLinks = guardedRead("routing", realPathSoFar);
 export const pathExists = guardedRead("routing", exists);
+export const worktreeLocksOf = guardedRead("routing", worktreeLocks);
 
 /** Whether git knows of a linked worktree or a submodule. */
 export const hasLinkedCheckouts = guardedRead("routing", async (commonDir) => {

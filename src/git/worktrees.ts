@@ -12,8 +12,24 @@ export async function worktreeGitDirsOf(commonDir: string): Promise<string[]> {
 export async function recordedWorktreeRoots(commonDir: string): Promise<string[]> {
   const roots: string[] = [];
   for (const gitDir of await worktreeGitDirsOf(commonDir)) {
-    const dotGit = await readMetadataFile(join(gitDir, "gitdir")).catch(() => "");
-    if (dotGit) roots.push(dirname(resolve(gitDir, dotGit)));
+    const root = await recordedRootOf(gitDir);
+    if (root) roots.push(root);
   }
   return roots;
+}
+
+/** The linked worktrees that `git worktree lock` has given a reason. */
+export async function worktreeLocks(commonDir: string): Promise<{ root: string; reason: string }[]> {
+  const locks = [];
+  for (const gitDir of await worktreeGitDirsOf(commonDir)) {
+    const reason = await readMetadataFile(join(gitDir, "locked")).catch(() => "");
+    const root = reason && (await recordedRootOf(gitDir));
+    if (root) locks.push({ root, reason });
+  }
+  return locks;
+}
+
+async function recordedRootOf(gitDir: string): Promise<string | undefined> {
+  const dotGit = await readMetadataFile(join(gitDir, "gitdir")).catch(() => "");
+  return dotGit ? dirname(resolve(gitDir, dotGit)) : undefined;
 }

@@ -40,6 +40,10 @@ export function identify(pid: number): ProcessId {
   return { pid, startedAt: findProcess(pid)?.startedAt ?? 0 };
 }
 
+export function isAlive(pid: number): boolean {
+  return findProcess(pid) !== undefined;
+}
+
 export function isRunning({ pid, startedAt }: ProcessId): boolean {
   return findProcess(pid)?.startedAt === startedAt;
 }

@@ -38,6 +38,25 @@ test("the names in a configured file are found in any encoding that its values a
   expect(await namesInEnvFiles(repo, [".env"])).toEqual(["DB_PASSWORD"]);
 });
 
+test.each([
+  [".envrc", "source scripts/env.sh"],
+  [".envrc", '[ -d scripts ] && . "$PWD/scripts/env.sh"'],
+  [".envrc", "source_env_if_exists ./scripts"],
+  [".envrc", "dotenv scripts/ports"],
+  ["mise.toml", '[env]\n_.file = ["scripts/ports"]'],
+])("the names in a file that %s loads by %j are found", async (file, text) => {
+  const name = `loading-${text.replace(/\W/g, "")}`;
+  const repo = box.repo(name, {
+    [file]: text,
+    "scripts/env.sh": "source .envrc\nsource scripts/ports",
+    "scripts/.envrc": "dotenv ports",
+    "scripts/ports": "DEV_PORT=3001",
+    "scripts/unused": "OTHER=1",
+  });
+  const names = await namesInEnvFiles(repo, []);
+  expect([names.includes("DEV_PORT"), names.includes("OTHER")]).toEqual([true, false]);
+});
+
 test("a command in a value is never run", () => {
   const touch = `touch ${box.path("ran")}`;
   expect(read(`V=$(${touch})\nW="\`${touch}\`"`)).toEqual({ V: `$(${touch})`, W: `\`${touch}\`` });

@@ -59,15 +59,15 @@ describe.each(ERAS)("a %s client on /mcp with two repositories", (era) => {
   });
 
   test("an app's page, reads and calls belong to the checkout where it was opened", async () => {
-    const client = await gateway.connect(era, { extensions });
     for (const repo of ["web", "api"]) {
+      const client = await gateway.connect(era, { extensions, agent: `${era} in ${repo}` });
       await client.text("board__show", { repo });
       expect((await read(client, "ui://board")).text).toBe(repo);
       expect((await read(client, "card://1")).text).toBe(repo);
       expect([await client.text("move"), await client.text("board__move")]).toEqual([repo, repo]);
+      // A model can call this one, so nothing is guessed for it.
+      expect(await client.error("board__report")).toContain("Say which repository");
     }
-    // A model can call this one, so nothing is guessed for it.
-    expect(await client.error("board__report")).toContain("Say which repository");
   });
 
   test("a link is read where the call that gave it ran", async () => {
@@ -87,14 +87,21 @@ test("a link is read and watched only where it came from, even if another server
   expect(await client.text("p__touch", { uri })).toBe("false");
 });
 
-test("a link or an app from two checkouts at once is refused, until one call gives it again", async () => {
+test("a link from two checkouts at once is refused, until one call gives it again", async () => {
   const client = await gateway.connect("legacy", { extensions });
-  for (const repo of ["web", "api"])
-    for (const tool of ["report", "show"]) await client.text(`board__${tool}`, { repo });
+  for (const repo of ["web", "api"]) await client.text("board__report", { repo });
   await expect(read(client, "report://latest")).rejects.toThrow(/web or "board" in .*api, so it was not read/);
-  expect(await client.error("move")).toContain("does not say which it is from");
-  for (const tool of ["report", "show"]) await client.text(`board__${tool}`, { repo: "web" });
-  expect([(await read(client, "report://latest")).text, await client.text("move")]).toEqual(["web", "web"]);
+  await client.text("board__report", { repo: "web" });
+  expect((await read(client, "report://latest")).text).toBe("web");
+});
+
+test("a page that may still be open never reaches the checkout that its app was opened for later", async () => {
+  const client = await gateway.connect("legacy", { extensions });
+  await client.text("board__show", { repo: "web" });
+  expect(await client.text("move")).toBe("web");
+  await client.text("board__show", { repo: "api" });
+  expect(await client.error("move")).toMatch(/web and .*api .*does not say which it is from. Open the app in a new/);
+  await expect(read(client, "card://1")).rejects.toThrow("so it was not read");
 });
 
 /** Staging has lost what it linked to, and production has something else under the same URI. */
@@ -132,7 +139,18 @@ test("one agent's links and apps are not another's", async () => {
   await expect(second.call("move")).rejects.toThrow("Unknown tool");
 });
 
-test("the call of an app that the gateway does not remember, as after a restart, is routed like any other", async () => {
+test("the call of an app that the gateway does not know is routed like any other", async () => {
   const client = await gateway.connect("legacy", { extensions, cwd: box.path("web") });
+  expect(await client.text("move")).toBe("web");
+});
+
+test("a page keeps its checkout across a restart of the gateway", async () => {
+  const window = { extensions, agent: "returning", cwd: box.path("api") };
+  await (await gateway.connect("modern", window)).text("board__show", { repo: "web" });
+  await gateway.stop();
+  gateway = await box.serve();
+  const client = await gateway.connect("modern", window);
+  expect(await client.text("move")).toBe("web");
+  await client.text("board__show", { repo: "web" });
   expect(await client.text("move")).toBe("web");
 });

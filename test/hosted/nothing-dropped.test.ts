@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { ERAS } from "../support/clients.js";
-import { modernRequest } from "../support/raw.js";
-import { ROOT, sharedSandbox } from "../support/sandbox.js";
+import { modernRequest, openSession } from "../support/raw.js";
+import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
 import { scripted, scriptedRemote } from "../support/scripted.js";
 
 const box = sharedSandbox();
@@ -58,6 +58,23 @@ test("long instructions arrive whole, and status says that some clients cut them
     expect((await gateway.connect(era)).sdk.getInstructions()).toContain(
       `wordy: ${"Be careful. ".repeat(300)}The end.`,
     );
+});
+
+test("a client that connects while a server starts for the first time gets its instructions", async () => {
+  const box = sandbox();
+  let finishStart;
+  const url = await scriptedRemote(box, ({ method, answer }) => {
+    if (method !== "initialize") return false;
+    finishStart = () =>
+      answer({ protocolVersion: "2025-11-25", capabilities: { tools: {} }, instructions: "Ask first." });
+    return true;
+  });
+  const starting = await box.serve({ mcpServers: { slow: { url } } });
+  await expect.poll(() => finishStart).toBeDefined();
+  const opening = openSession(starting);
+  await starting.status();
+  finishStart();
+  expect((await opening).result.instructions).toContain("slow: Ask first.");
 });
 
 test("what is left out of a list shows in status, and costs nothing else", async () => {

@@ -22,6 +22,7 @@ export async function openWindow(box, program, { cwd, args = [], env = {}, serve
     /** Resolves with the result as the model sees it. */
     call: (tool, args = {}) => Promise.race([model.callTool(tool, args), failOnExit()]),
     toolNames: () => Promise.race([model.offeredTools(), failOnExit()]),
+    endSubagent: () => Promise.race([model.finish(), failOnExit()]),
     async close() {
       await Promise.race([model.finish(), failOnExit()]);
       return exited;

@@ -46,9 +46,11 @@ export class ScriptedModel {
     return tools.map(({ namespace = "", name = "" }) => `${namespace} ${name}`.trim());
   }
 
-  /** Ends the conversation, after which a headless client exits. */
+  /** Ends a subagent's conversation, or else the client's own, after which a headless client exits. */
   async finish() {
-    this.#respond((await this.#currentTurn()).response, { text: "done" });
+    const { response } = await this.#currentTurn();
+    this.#turn = undefined;
+    this.#respond(response, { text: "done" });
   }
 
   async #currentTurn() {

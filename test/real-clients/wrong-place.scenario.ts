@@ -38,3 +38,28 @@ test.for(PROGRAMS)("$name: a write is refused with the fix, until it names a rep
   expect(readme("api")).toBe(write.content);
   await window.close();
 });
+
+test("claude: a subagent in a worktree of its own does not write to its parent's checkout", async () => {
+  box.write("api/README.md", UNCOMMITTED);
+  const claude = PROGRAMS.find(({ name }) => name === "claude");
+  const env = { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1" };
+  const window = await openWindow(box, claude, { cwd: box.path("api"), env });
+  const write = { path: "README.md", content: "Written\n" };
+  await window.call("Agent", {
+    description: "d",
+    prompt: "p",
+    subagent_type: "general-purpose",
+    isolation: "worktree",
+  });
+
+  const seen = await window.call("files__write_file", write);
+  expect(readme("api")).toBe(UNCOMMITTED);
+  const [worktree] = /^\/.*\/\.claude\/worktrees\/.*$/m.exec(seen);
+  await window.call("files__write_file", { ...write, repo: worktree });
+  expect([readme("api"), readFileSync(join(worktree, "README.md"), "utf8")]).toEqual([UNCOMMITTED, write.content]);
+
+  await window.endSubagent();
+  await window.call("files__write_file", write);
+  expect(readme("api")).toBe(write.content);
+  await window.close();
+});

@@ -110,11 +110,11 @@ function stateless(title: string, names: string[], variables: RegExp): KnownServ
   return { title, names, variables, advise: () => ({ scope: "shared", purpose: "one copy serves every agent" }) };
 }
 
-/** `usesOneBrowser` matches the flags and variables that name a profile or a running browser, which cannot be split. */
+/** `usesOneBrowser` matches the flags and variables that name a profile or a running browser, which `--isolated` would replace. */
 function browser(usesOneBrowser: RegExp): KnownServer["advise"] {
   return ({ args, variableNames, isInContainer }) => {
     if ([...args, ...variableNames].some((word) => usesOneBrowser.test(word)))
-      return { scope: "shared", purpose: "only one process drives the browser that it names, which all agents share" };
+      return { scope: "session", purpose: "each agent reaches the browser that it names through a server of its own" };
     // A container has a profile of its own anyway.
     const flag = isInContainer ? undefined : "--isolated";
     return { scope: "session", flag, purpose: "each agent has its own browser, with a profile that is not kept" };

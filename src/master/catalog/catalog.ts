@@ -201,8 +201,10 @@ export class Catalog extends EventEmitter<{ changed: [] }> {
 
   /** A client reads these once, so another checkout's must not stand in if the viewer's own can be had in time. */
   async instructions(viewer: Viewer): Promise<string> {
+    const deadline = performance.now() + LIST_WAIT_MS;
+    await this.discovery.waitForNewServers();
     const withInstructions = this.unprobed(viewer).filter(({ server }) => this.offers.known(server)?.instructions);
-    await this.probes.run(withInstructions, performance.now() + LIST_WAIT_MS);
+    await this.probes.run(withInstructions, deadline);
     return this.joinedInstructions(viewer).text;
   }
 

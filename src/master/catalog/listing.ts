@@ -63,16 +63,10 @@ export class Listing {
   ) {
     const repos = sources.policy.reachableRepos(access);
     // The top-level shared servers come first, and are listed even with no repository.
-    const hasSharedServers = sources.policy.allows(access, { kind: "shared-servers" });
-    if (hasSharedServers)
+    if (sources.policy.allows(access, { kind: "shared-servers" }))
       for (const item of this.itemsOf(undefined).values()) this.add(item, item.name, undefined, undefined);
-    for (const group of this.groupRepos(repos)) {
-      for (const item of this.itemsOf(group.first).values()) {
-        // A call to such a server names no repository, so no repository's rules can apply to it.
-        const isCalledWithoutRepo = hasSharedServers && this.isTopLevelShared(item.server);
-        this.addForGroup(item, group, isCalledWithoutRepo ? undefined : group.first);
-      }
-    }
+    for (const group of this.groupRepos(repos))
+      for (const item of this.itemsOf(group.first).values()) this.addForGroup(item, group);
     for (const [name, entry] of this.entries) {
       const isOfferedByNone = entry.first.builtin && entry.providers.size === 0 && repos.length > 0;
       if (isOfferedByNone) this.entries.delete(name);
@@ -149,11 +143,11 @@ export class Listing {
    * An item whose name is taken by one with another schema is listed under each repository's own name. If both come
    * from one definition, the plain name means whichever the checkout has.
    */
-  private addForGroup(item: Item, group: Group, rulesOf: RepoSettings | undefined): void {
+  private addForGroup(item: Item, group: Group): void {
     const holder = this.entries.get(item.name);
-    if (!holder || canShareName(holder.first, item)) this.add(item, item.name, group, rulesOf);
+    if (!holder || canShareName(holder.first, item)) this.add(item, item.name, group, group.first);
     if (!holder || holder.first.signature === item.signature) return;
-    for (const repo of group.serversByRepo.keys()) this.add(item, listedName(repo, item.name), repo, rulesOf);
+    for (const repo of group.serversByRepo.keys()) this.add(item, listedName(repo, item.name), repo, group.first);
   }
 
   /** `owner` is a group or one repository's name, and is undefined for a top-level shared server. */

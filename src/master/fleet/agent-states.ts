@@ -103,7 +103,11 @@ export class AgentStates {
     const loss = lossOf(state, state.target);
     await channel.cancellation.race(sleep(SENT_TOGETHER_MS));
     if (method !== "tools/call") state.hasRefusedRead = true;
-    else if (!channel.isCut?.()) Object.assign(state, { run: undefined, worker: undefined, loss: undefined });
+    else if (!channel.isCut?.()) {
+      Object.assign(state, { run: undefined, worker: undefined, loss: undefined });
+      // A client discards the answer to a call that it has cancelled, and the two may cross.
+      channel.cancellation.onCancel(() => Object.assign(state, { loss: loss ?? "was replaced" }));
+    }
     return loss ? stateLost(state.target.server.name, loss) : refusal;
   }
 

@@ -27,6 +27,8 @@ export interface Target {
   readonly profile?: string;
   /** The call itself named no checkout. This one is the configured one, or comes from what the client reports. */
   readonly isInferred?: boolean;
+  /** The agent's directory chose it, or a path relative to that. */
+  readonly isByDirectory?: boolean;
   /** Set if the client's roots chose it, and so may choose another: the `accessKey` within which they did. */
   readonly followsRootsIn?: string;
 }

@@ -31,17 +31,18 @@ export class AppRouter {
     const candidates = listed ? [listed] : [...entries.values()].filter(({ first }) => first.definition.name === name);
     const entryOf = ({ repo, serverId }: Origin) =>
       candidates.find((candidate) => providerIn(candidate, repo)?.server?.id === serverId);
-    const origins = this.origins.useApps(context, (origin) => entryOf(origin) !== undefined);
+    const origins = this.origins.appsOf(context).filter(entryOf);
     if (origins.length > 1)
       throw nothingWasRun(
         "repo_required",
-        `Apps of ${describeOrigins(origins)} are open, and this call does not say which it is from. Open the app again, alone.`,
+        `Apps of ${describeOrigins(origins)} have been opened in this window, and this call does not say which it is from. ` +
+          'Open the app in a new window. To use both at once, give each repository its own URL, "/mcp/REPO".',
       );
     const entry = origins[0] && entryOf(origins[0]);
     const checkout = origins[0]?.checkout;
     if (entry)
       return { entry, routeArguments: entry.routeArgument && checkout ? { [entry.routeArgument]: checkout } : {} };
-    // The app may have been opened before a restart. Its call is then routed like any other.
+    // The app may have been opened through another replica. Its call is then routed like any other.
     if (listed || !showsApps(context.capabilities)) return undefined;
     const appTools = [...entries.values()].filter(({ first }) => appResourceOf(first.definition));
     const [only, another] = candidates.filter(({ first }) =>
@@ -61,8 +62,7 @@ export class AppRouter {
 
   /** The servers whose apps the agent has open. An app may read any resource of its server. */
   async openApps(context: RequestContext): Promise<ServerTarget[]> {
-    const origins = this.origins.useApps(context, () => true);
-    const targets = origins.map((origin) => this.targetOf(origin, context).catch(() => undefined));
+    const targets = this.origins.appsOf(context).map((origin) => this.targetOf(origin, context).catch(() => undefined));
     return (await Promise.all(targets)).filter((target) => target !== undefined);
   }
 

@@ -105,6 +105,12 @@ export class CheckoutRouter {
     return target?.isInferred ? merge(target, { followsRootsIn: accessKey(access) }) : target;
   }
 
+  /** Every served repository that the agent has a folder open in. */
+  async reposOfAgent({ directory, access }: RequestContext): Promise<string[]> {
+    const located = await this.locator.locateAll(await pathsOf(directory), access);
+    return located.flatMap(({ target }) => target.slot.repo ?? []);
+  }
+
   /** An agent may say where it works only in a call, and by then git may have forgotten that worktree. */
   async noteWorktrees(access: Access): Promise<void> {
     // One at a time, so that a thousand repositories do not hold up the calls that are being routed.
@@ -211,8 +217,8 @@ export class CheckoutRouter {
       const open = located.map(({ target }) => `${target.slot.repo}: ${target.checkout}`);
       throw severalCheckouts("Your client has several checkouts open", argumentName, open);
     }
-    // A subagent in a worktree of its own shares its parent's connection, and so its parent's roots.
-    return only && { ...(await this.ifPathExists(only)), isInferred: directory.source !== "header" };
+    if (!only) return undefined;
+    return { ...(await this.ifPathExists(only)), isByDirectory: true, isInferred: directory.source !== "header" };
   }
 
   /** The path of a removed worktree leads to the main checkout, which is not the one that its agent means. */

@@ -1,4 +1,5 @@
 import { OVERLAPS_TOOL, type WorktreeAccess } from "../../builtins/overlaps.js";
+import type { ServerSettings } from "../../config/servers/servers.js";
 import { appResourceOf } from "../../protocol/apps.js";
 import { invalidParams, nothingWasRun, rejectedCall, tagOf } from "../../protocol/errors.js";
 import { checkParamHeaders } from "../../protocol/header-checks.js";
@@ -10,7 +11,7 @@ import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
 import { type Access, pinnedTo } from "../context/access.js";
-import { ignoreUnlessRootsRequired, pathsOf } from "../context/request-context.js";
+import { ignoreUnlessRootsRequired, pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Target } from "../fleet/target.js";
 import { AppRouter } from "./app-router.js";
 import { checkArguments } from "./builtin-arguments.js";
@@ -21,6 +22,7 @@ import { fanOut } from "./fan-out/fan-out.js";
 import { MASTER_TOOLS } from "./master-tools.js";
 import type { NamedCallParts } from "./parts.js";
 import { argumentWithSecret } from "./secret-guard.js";
+import { assertNoSubagentElsewhere, mayBeFromSubagent } from "./subagents.js";
 
 interface Provider {
   item: Item;
@@ -165,16 +167,18 @@ export class NamedCalls {
     const { router, servers, viewers } = this.parts;
     const { context } = call;
     const { sharedProvider, providerWithoutRepo, providers, routeArgument } = entry;
-    if (sharedProvider?.server)
-      return {
-        item: sharedProvider,
-        target: await servers.instanceFor(sharedProvider.server, undefined, context),
-        args: given,
-      };
+    if (sharedProvider?.server) {
+      if (providers.size < router.reachableSlots(context.access).length)
+        await this.assertOfferedWhereAgentWorks(kind, entry, sharedProvider.server, context);
+      const target = await servers.instanceFor(sharedProvider.server, undefined, context);
+      return { item: sharedProvider, target, args: given };
+    }
     const { value, args } = takeRouteArgument(given, routeArgument);
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
     const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
+      if (kind === "tools" && routeArgument && mayBeFromSubagent(inCheckout, context))
+        await assertNoSubagentElsewhere(inCheckout, routeArgument);
       if (inCheckout.isInferred && !isGiven(value)) viewers.follow(context, inCheckout);
       const item = await this.lookup.itemIn(kind, entry, inCheckout, call);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
@@ -188,13 +192,27 @@ export class NamedCalls {
     return { item: providerWithoutRepo, target: await servers.instanceFor(server, undefined, context), args };
   }
 
+  /** A top-level shared server runs in no repository, but the rules of the agent's repository hold for it. */
+  private async assertOfferedWhereAgentWorks(
+    kind: Kind,
+    entry: Entry,
+    server: ServerSettings,
+    context: RequestContext,
+  ): Promise<void> {
+    const { settings, router } = this.parts;
+    if (!settings.current.sharedServers.includes(server)) return;
+    const repo = (await router.reposOfAgent(context)).find((name) => !entry.providers.has(name));
+    if (repo) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
+  }
+
   private whyNotOffered(kind: Kind, { name, providers }: Entry, repo: string, access: Access): string {
     const { catalog, router } = this.parts;
     const alias = listedName(repo, name);
     const listedAs = catalog.listing(kind, access).entries.has(alias) ? `its own is listed as "${alias}"` : undefined;
     const reason = catalog.listing(kind, pinnedTo(access, repo)).denied.get(name) ?? listedAs;
     const reachable = router.reachableSlots(access).map((slot) => slot.repo ?? "");
-    return `Repository "${repo}" does not offer "${name}"${reason ? `: ${reason}` : ""}. It is offered in ${offeredIn(providers, reachable)}.`;
+    const elsewhere = providers.size > 0 ? ` It is offered in ${offeredIn(providers, reachable)}.` : "";
+    return `Repository "${repo}" does not offer "${name}"${reason ? `: ${reason}` : ""}.${elsewhere}`;
   }
 }
 

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import type { Logger } from "../../logging/log.js";
 import { type StateFile, stateFile } from "../../state/state-files.js";
@@ -15,7 +14,7 @@ export interface Origin {
   serverId: string;
 }
 
-/** The calls that gave one link or opened one server's app, since the agent last made use of that. */
+/** The calls that gave one link, since the agent last read it. */
 interface Mentions {
   origins: Origin[];
   isUsed: boolean;
@@ -24,7 +23,7 @@ interface Mentions {
 const MAX_LINKS = 20_000;
 const MAX_SAVED_LINKS = 2000;
 const MAX_AGENTS = 1024;
-const MAX_APPS_PER_AGENT = 16;
+const MAX_APPS_PER_AGENT = 32;
 
 /**
  * Where each agent's links and apps came from. A read of a link, and an app's call to its own server,
@@ -32,19 +31,21 @@ const MAX_APPS_PER_AGENT = 16;
  */
 export class Origins {
   private readonly links = new LRUCache<string, Mentions>({ max: MAX_LINKS });
-  /** By window, and then by server. */
-  private readonly apps = new LRUCache<string, Map<string, Mentions>>({ max: MAX_AGENTS });
+  /** By a digest of the window. No client says that it has closed a page, so each may still be open. */
+  private readonly apps = new LRUCache<string, Origin[]>({ max: MAX_AGENTS });
 
   private readonly saves = new Coalescer();
   /** A link whose origin was forgotten would be read from any server that lists its URI. The keys are digests. */
-  private readonly file: StateFile<{ links: [string, Mentions][] }>;
+  private readonly file: StateFile<{ links: [string, Mentions][]; apps?: [string, Origin[]][] }>;
 
   constructor(
     stateDir: string,
     private readonly log: Logger,
   ) {
     this.file = stateFile(stateDir, "links.json", { fsync: false });
-    for (const [key, mentions] of this.file.read()?.links ?? []) this.links.set(key, { ...mentions, isUsed: true });
+    const { links = [], apps = [] } = this.file.read() ?? {};
+    for (const [key, mentions] of links) this.links.set(key, { ...mentions, isUsed: true });
+    for (const [key, origins] of apps) this.apps.set(key, origins);
   }
 
   addLinks(context: RequestContext, target: Target, uris: string[]): void {
@@ -55,43 +56,40 @@ export class Origins {
   }
 
   addApp(context: RequestContext, target: Target, pageUri: string): void {
+    const origins = withOriginOf(target, this.appsOf(context));
+    this.apps.set(digest(windowKeyOf(context), 32), origins.slice(-MAX_APPS_PER_AGENT));
     this.addLinks(context, target, [pageUri]);
-    const { serverId } = originOf(target);
-    const apps = this.apps.get(windowKeyOf(context));
-    const others = [...(apps ?? [])].filter(([id]) => id !== serverId).slice(0, MAX_APPS_PER_AGENT - 1);
-    this.apps.set(windowKeyOf(context), new Map([[serverId, mention(apps?.get(serverId), target)], ...others]));
   }
 
   /** Where a link that is being read came from. With several, nobody can tell which is meant. */
   useLink(context: RequestContext, uri: string): Origin[] {
     const mentions = this.links.get(linkKey(context, uri));
-    return mentions ? use(mentions) : [];
+    if (mentions) mentions.isUsed = true;
+    return mentions?.origins ?? [];
   }
 
-  /** Likewise for an app that is calling, among those whose origin passes the test. */
-  useApps(context: RequestContext, canBeCalling: (origin: Origin) => boolean): Origin[] {
-    const apps = [...(this.apps.get(windowKeyOf(context))?.values() ?? [])];
-    return apps.filter(({ origins }) => origins.some(canBeCalling)).flatMap(use);
+  /** Where the agent has opened apps. */
+  appsOf(context: RequestContext): Origin[] {
+    return this.apps.get(digest(windowKeyOf(context), 32)) ?? [];
   }
 
   private save(): void {
-    this.file.writeOrWarn({ links: [...this.links.entries()].slice(0, MAX_SAVED_LINKS).reverse() }, this.log);
+    const links = [...this.links.entries()].slice(0, MAX_SAVED_LINKS).reverse();
+    this.file.writeOrWarn({ links, apps: [...this.apps.entries()].reverse() }, this.log);
   }
 }
 
 function mention(earlier: Mentions | undefined, target: Target): Mentions {
-  const origin = originOf(target);
-  const others = earlier && !earlier.isUsed ? earlier.origins.filter((other) => !isDeepStrictEqual(other, origin)) : [];
-  return { origins: [...others.slice(-1), origin], isUsed: false };
+  const unused = earlier && !earlier.isUsed ? earlier.origins : [];
+  return { origins: withOriginOf(target, unused).slice(-2), isUsed: false };
 }
 
-function use(mentions: Mentions): Origin[] {
-  mentions.isUsed = true;
-  return mentions.origins;
-}
-
-function originOf({ slot, checkout, server }: Target): Origin {
-  return { repo: slot.repo, checkout: server?.isGlobal ? undefined : checkout, serverId: server?.id ?? "" };
+/** The target's origin comes last, and only once. */
+function withOriginOf({ slot, checkout, server }: Target, origins: Origin[]): Origin[] {
+  const origin = { repo: slot.repo, checkout: server?.isGlobal ? undefined : checkout, serverId: server?.id ?? "" };
+  const isSame = (other: Origin) =>
+    other.repo === origin.repo && other.checkout === origin.checkout && other.serverId === origin.serverId;
+  return [...origins.filter((other) => !isSame(other)), origin];
 }
 
 export function describeOrigins(origins: Origin[]): string {
