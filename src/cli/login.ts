@@ -6,9 +6,10 @@ import { SecretCommands } from "../config/variables/secret-commands.js";
 import { printable } from "../logging/log-format.js";
 import { Redactor } from "../logging/redactor.js";
 import { logIn, type PresentLink } from "../oauth/log-in.js";
-import { forgetLogins, revokeLogin } from "../oauth/log-out.js";
+import { forgetLogins } from "../oauth/log-out.js";
 import { type Grant, LoginStore } from "../oauth/login-store.js";
 import { findLoginTarget, targetWithSecrets } from "../oauth/login-target.js";
+import { revokeGrant } from "../oauth/token-requests.js";
 import type { Locations } from "../state/locations.js";
 import { ownKeeper } from "../supervision/run-in-group.js";
 import { findRunningGateway } from "../supervision/run-record.js";
@@ -50,7 +51,7 @@ export async function login(
     const grant = store.read(target.id)?.grant?.id;
     if (grant && grant !== earlierGrant) await tellGateway(locations, target.id);
   }
-  const problem = replaced && (await revokeLogin({ id: target.id, grant: replaced, target }, settings));
+  const problem = replaced && (await revokeGrant(target, replaced).catch(messageOf));
   if (problem) printNote(`The provider has not revoked the tokens of the earlier login: ${problem}.`);
   print(printable(`Logged in to "${name}".`));
 }
@@ -58,12 +59,11 @@ export async function login(
 export async function logout(locations: Locations, name: string, options: { repo?: string }): Promise<void> {
   const settings = await settingsInUse(locations);
   const forgotten = await forgetLogins(settings, new LoginStore(locations.stateDir), name, options.repo);
-  for (const login of forgotten) {
-    await tellGateway(locations, login.id);
-    const revoke = async () => {
-      const target = login.target && (await targetWithSecrets(login.target, localSecrets(settings)));
-      return revokeLogin({ ...login, target }, settings);
-    };
+  for (const { id, grant, target } of forgotten) {
+    await tellGateway(locations, id);
+    const withoutEntry = { url: grant.provider.token_endpoint, headers: {}, env: settings.sharedWorkerEnv };
+    const revoke = async () =>
+      revokeGrant(target ? await targetWithSecrets(target, localSecrets(settings)) : withoutEntry, grant);
     const problem = await revoke().catch(messageOf);
     if (problem) printWarning(`The tokens are deleted here, but the provider has not revoked them: ${problem}.`);
   }

@@ -104,6 +104,8 @@ export async function exportServers(stateDir: string, settings: Settings, repo?:
     }
     if (filter) warn("has a tool filter, written as Gemini CLI reads it. Give any other client its own rules");
     if (asked.length > 0) warn(`excludes ${asked.join(", ")}, since no client's entry can ask for approval`);
+    for (const key of ["issuer", "resource", "authorizationParams"])
+      if (key in fieldsOf(entry.oauth)) warn(`has "oauth.${key}", which a client may ignore, so check its login there`);
     if (entry.envFile) warn('has an "envFile", which only VS Code and Cursor read');
     mcpServers[name] = {
       ...(entry.url ? remoteEntry(entry) : localEntry(entry, settings)),

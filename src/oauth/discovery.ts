@@ -1,36 +1,37 @@
 // Finds a server's provider, and the client to log in as.
-import {
-  checkResourceAllowed,
-  discoverAuthorizationServerMetadata,
-  discoverOAuthProtectedResourceMetadata,
-  type FetchLike,
-  IssuerMismatchError,
-  RegistrationRejectedError,
-  registerClient,
-} from "@modelcontextprotocol/client";
+import { checkResourceAllowed, type FetchLike } from "@modelcontextprotocol/client";
 import { isLoopbackUrl, isSecureUrl } from "../config/entry/oauth.js";
-import { fieldsOf } from "../protocol/messages.js";
+import { asText } from "../protocol/messages.js";
+import {
+  givenFields,
+  type ProviderMetadata,
+  readProviderMetadata,
+  readResourceMetadata,
+  textIn,
+} from "../protocol/oauth-metadata.js";
 import { Failure, messageOf } from "../util/failure.js";
 import { VERSION } from "../util/installation.js";
-import type { Grant, ProviderMetadata } from "./login-store.js";
+import type { Grant } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
-import { Unreachable } from "./provider-fetch.js";
+import { fetchWithinOrigin, Unreachable } from "./provider-fetch.js";
 import { quoteProvider } from "./provider-text.js";
 
 export interface Discovery {
   provider: ProviderMetadata;
-  /** What the tokens are to be issued for. */
-  resource: string;
+  /** Where the provider is, if its issuer says otherwise. */
+  address?: string;
+  /** What the tokens are to be issued for, unless the entry turns that off. */
+  resource?: string;
   /** The scopes that the server publishes. */
   scopes?: string[];
 }
 
 export async function discover(
-  url: string,
+  { url, oauth }: LoginTarget,
   resourceMetadataUrl: string | undefined,
   fetch: FetchLike,
 ): Promise<Discovery> {
-  const published = await discoverOAuthProtectedResourceMetadata(url, { resourceMetadataUrl }, fetch).catch((error) => {
+  const published = await readResourceMetadata(url, resourceMetadataUrl, fetch).catch((error) => {
     if (error instanceof Unreachable) throw error;
     // A server of revision 2025-03-26 publishes none, and is its own provider.
     // https://modelcontextprotocol.io/specification/2025-03-26/basic/authorization#authorization-base-url
@@ -43,13 +44,24 @@ export async function discover(
         'If you trust that address, make it the "url" of the entry',
     );
   }
-  const provider = await readProvider(published?.authorization_servers?.[0] ?? origin, fetch);
+  const listed = published?.authorization_servers ?? [];
+  const address = listed.find((one) => isAddressOf(oauth.issuer, one)) ?? listed[0] ?? origin;
+  const provider = await readProviderMetadata(address, fetch).catch((error) => {
+    if (error instanceof Unreachable) throw error;
+    throw new Failure(`the metadata of its provider cannot be read: ${quoteProvider(messageOf(error))}`);
+  });
   if (!provider && published) throw new Failure("its provider publishes no OAuth metadata");
   if (!provider) throw new Failure('it offers no OAuth login. If it takes a token, put that in its entry\'s "headers"');
+  checkIssuer(provider, address, oauth.issuer);
   checkProvider(provider);
   // The query is left out, since it may hold a key that is not for the provider.
   const resource = published?.resource ?? `${origin}${pathname === "/" ? "" : pathname}`;
-  return { provider, resource, scopes: published?.scopes_supported };
+  return {
+    provider,
+    address: isAddressOf(provider.issuer, address) ? undefined : address,
+    resource: oauth.resource === false ? undefined : resource,
+    scopes: published?.scopes_supported,
+  };
 }
 
 /**
@@ -79,39 +91,46 @@ export async function chooseClient(
       (type) => provider.grant_types_supported?.includes(type) ?? true,
     ),
     response_types: ["code"],
+    scope: request.scope,
     token_endpoint_auth_method:
       ["none", "client_secret_basic", "client_secret_post"].find((method) => methods.includes(method)) ?? "none",
   };
-  const options = { metadata: provider, clientMetadata, scope: request.scope, fetchFn: fetch };
-  return registerClient(provider.issuer, options).catch((error) => {
-    if (error instanceof Unreachable) throw error;
-    if (!(error instanceof RegistrationRejectedError))
-      throw new Failure("its provider's registration is no OAuth client");
-    const answer = `HTTP ${error.status} ${quoteProvider(error.body)}`.trim();
-    if (error.status >= 500) throw new Failure(`its provider could not register repomux: ${answer}`);
-    throw new Failure(`its provider refused to register repomux: ${answer}. ${fix}`);
+  // The SDK's `registerClient` fails over any odd member of the answer, of which only `client_id` is required.
+  const response = await fetchWithinOrigin(fetch, provider.registration_endpoint, {
+    method: "POST",
+    headers: { accept: "application/json", "content-type": "application/json" },
+    body: JSON.stringify(clientMetadata),
   });
+  const text = await response.text();
+  if (!response.ok) {
+    const answer = quoteProvider(`HTTP ${response.status} ${text}`);
+    if (response.status >= 500) throw new Failure(`its provider could not register repomux: ${answer}`);
+    throw new Failure(`its provider refused to register repomux: ${answer}. ${fix}`);
+  }
+  const { client_id, client_secret, token_endpoint_auth_method } = givenFields(text);
+  if (!client_id) throw new Failure(`its provider's registration has no "client_id". ${fix}`);
+  return {
+    client_id: asText(client_id),
+    client_secret: textIn(client_secret),
+    token_endpoint_auth_method: textIn(token_endpoint_auth_method),
+  };
 }
 
-async function readProvider(issuer: string, fetch: FetchLike): Promise<ProviderMetadata | undefined> {
-  // The SDK drops `revocation_endpoint` from an OpenID document, so the document is kept too.
-  let document: Response | undefined;
-  const fetchFn: FetchLike = async (url, init) => {
-    const response = await fetch(url, init);
-    document = response.clone();
-    return response;
-  };
-  const metadata = await discoverAuthorizationServerMetadata(issuer, { fetchFn }).catch((error) => {
-    if (error instanceof Unreachable) throw error;
-    const problem = error instanceof IssuerMismatchError ? "names another issuer" : "cannot be read";
-    throw new Failure(`the metadata of its provider ${problem}: ${quoteProvider(messageOf(error))}`);
-  });
-  if (!metadata) return undefined;
-  const { revocation_endpoint } = fieldsOf(await document?.json());
-  return {
-    ...metadata,
-    revocation_endpoint: typeof revocation_endpoint === "string" ? revocation_endpoint : undefined,
-  };
+/** URL libraries add a slash to a bare origin. */
+function isAddressOf(issuer: string | undefined, address: string): boolean {
+  return issuer !== undefined && (address === issuer || address === `${issuer}/`);
+}
+
+/** Metadata under another's name could send the user to that provider, and the code to its own (RFC 8414, section 3.3). */
+function checkIssuer({ issuer, token_endpoint }: ProviderMetadata, address: string, expected?: string): void {
+  if (expected ? isAddressOf(issuer, expected) : isAddressOf(issuer, address)) return;
+  const [named, place] = [quoteProvider(issuer), quoteProvider(address)];
+  throw new Failure(
+    `the metadata of its provider at ${place} names another issuer, ${named}` +
+      `${expected ? `, where "oauth.issuer" is ${expected}` : ""}. If you trust it, set "oauth.issuer" in the entry: ` +
+      `"oauth": { "issuer": ${JSON.stringify(named)} }. That lets this server's provider speak for ${named}: your login ` +
+      `there goes to ${quoteProvider(new URL(token_endpoint).origin)}, which could then act as you. Do so only if both are one provider's`,
+  );
 }
 
 function checkProvider(provider: ProviderMetadata): void {
@@ -121,8 +140,9 @@ function checkProvider(provider: ProviderMetadata): void {
     (endpoint) => endpoint !== undefined && !isSecureUrl(endpoint),
   );
   if (insecure) throw new Failure(`its provider has an endpoint that is not https: ${quoteProvider(insecure)}`);
-  if (!provider.code_challenge_methods_supported?.includes("S256")) {
-    throw new Failure("its provider does not say that it supports PKCE with S256, which MCP requires");
+  // Entra and Cognito take S256 without listing it.
+  if (provider.code_challenge_methods_supported?.includes("S256") === false) {
+    throw new Failure("its provider does not support PKCE with S256, which MCP requires");
   }
   if (!provider.response_types_supported.includes("code")) {
     throw new Failure("its provider does not offer the authorization code flow");

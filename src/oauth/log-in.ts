@@ -1,23 +1,29 @@
-// The authorization code flow. It uses the SDK's steps but not its `auth`, which checks neither `state` nor the
-// provider's PKCE support, and redeems refresh tokens, which only the master may do.
+// The authorization code flow. It uses the SDK's steps but not its `auth`, which does not check `state`, and
+// redeems refresh tokens, which only the master may do.
 import { randomUUID } from "node:crypto";
 import {
   IssuerMismatchError,
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
+import type { ProviderMetadata } from "../protocol/oauth-metadata.js";
 import { Failure } from "../util/failure.js";
 import { settlesWithin } from "../util/waiting.js";
 import { CallbackListener } from "./callback-listener.js";
 import { chooseClient, type Discovery, discover } from "./discovery.js";
-import { type Grant, type LoginRecord, type LoginStore, type ProviderMetadata, scopeUnion } from "./login-store.js";
+import { canRevokeAlone, type Grant, type LoginRecord, type LoginStore, scopeUnion } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
 import { Unreachable, withFetch } from "./provider-fetch.js";
-import { quoteOAuthError, quoteProvider } from "./provider-text.js";
+import { quoteOAuthError, quoteProvider, withResourceHint } from "./provider-text.js";
 import { type ProbeResult, probeServer } from "./server-probe.js";
 import { redeemCode, TokenRefusal } from "./token-requests.js";
 
 const ANSWER_TIMEOUT_MINUTES = 10;
+/**
+ * By issuer, what a provider needs before it issues a refresh token.
+ * https://github.com/nicobailon/pi-mcp-adapter/issues/238
+ */
+const OFFLINE_PARAMS = new Map([["https://accounts.google.com", { access_type: "offline", prompt: "consent" }]]);
 
 /** Brings the user to `link`. A rejection ends the login, and `accept` takes an address that the user pastes. */
 export type PresentLink = (link: string, accept: (address: string) => boolean) => Promise<void>;
@@ -36,13 +42,16 @@ export async function logIn(
     const challenge = await probeServer(target.url, undefined, fetch);
     const metadataUrl = challenge.resourceMetadataUrl?.href ?? record?.need?.resourceMetadataUrl;
     if (challenge.status >= 500) throw new Failure(`it answered HTTP ${challenge.status}`);
-    return { challenge, discovery: await discover(target.url, metadataUrl, fetch) };
+    return { challenge, discovery: await discover(target, metadataUrl, fetch) };
   });
   const { issuer } = discovery.provider;
-  if (target.oauth.clientId && record?.previous && record.previous.issuer !== issuer) {
+  const { address } = discovery;
+  // With "oauth.issuer", any provider can claim the old one's name, so its address counts too.
+  const [home, place] = [record?.previous?.address ?? record?.previous?.issuer, address ?? issuer];
+  if (target.oauth.clientId && home && home !== place) {
     throw new Failure(
-      `its "oauth.clientId" belongs to ${quoteProvider(record.previous.issuer)}, but it now names the provider ` +
-        `${quoteProvider(issuer)}. Change "clientId", or log out first if the client moved with it`,
+      `its "oauth.clientId" belongs to ${quoteProvider(home)}, but it now names the provider ` +
+        `${quoteProvider(place)}. Change "clientId", or log out first if the client moved with it`,
     );
   }
 
@@ -51,12 +60,10 @@ export async function logIn(
   const replaced = await verifyAndSave(
     target,
     store,
-    { server: target.name, grant, previous: { issuer, scopes } },
+    { server: target.name, grant, previous: { issuer, address, scopes } },
     record,
   );
-  // Many providers keep one grant for a user and a client, and would revoke the new tokens along with the old
-  // (RFC 7009, section 1).
-  return replaced?.client.client_id === grant.client.client_id ? undefined : replaced;
+  return replaced && canRevokeAlone(replaced, grant) ? replaced : undefined;
 }
 
 /**
@@ -99,23 +106,27 @@ async function authorize(
       scope,
       resource,
     });
+    const params = { ...OFFLINE_PARAMS.get(provider.issuer), ...target.oauth.authorizationParams };
+    for (const [name, value] of Object.entries(params)) authorizationUrl.searchParams.set(name, value);
     const presented = presentLink(authorizationUrl.href, (address) => callback.accept(address));
     const answer = Promise.race([callback.answer, presented.then(() => callback.answer)]);
     if (!(await settlesWithin(ANSWER_TIMEOUT_MINUTES * 60_000, answer))) {
       throw new Failure(`no answer came from the browser within ${ANSWER_TIMEOUT_MINUTES} minutes`);
     }
-    const code = { ...readAnswer(await answer, provider), codeVerifier, redirectUri };
-    const tokens = await redeemCode(target, { provider, client, resource }, code).catch((error) => {
+    const code = readCode(await answer, provider, resource);
+    const request = { provider, client, resource, scope };
+    const proof = { code, code_verifier: codeVerifier, redirect_uri: redirectUri };
+    const granted = await redeemCode(target, request, proof).catch((error) => {
       throw error instanceof TokenRefusal ? new Failure(`its provider refused a token: ${error.message}`) : error;
     });
-    return { id: randomUUID(), provider, client, resource, tokens };
+    return { id: randomUUID(), ...request, ...granted };
   } finally {
     callback.close();
   }
 }
 
 /** The issuer is checked first: nothing of an answer from another provider may be used, not even its error. */
-function readAnswer(query: URLSearchParams, provider: ProviderMetadata): { authorizationCode: string; iss?: string } {
+function readCode(query: URLSearchParams, provider: ProviderMetadata, resource?: string): string {
   const iss = query.get("iss") ?? undefined;
   try {
     const issParameterSupported = provider.authorization_response_iss_parameter_supported === true;
@@ -125,10 +136,13 @@ function readAnswer(query: URLSearchParams, provider: ProviderMetadata): { autho
     throw new Failure(`the answer does not name ${quoteProvider(provider.issuer)} as its issuer, so it was not used`);
   }
   const error = query.get("error");
-  if (error) throw new Failure(`its provider answered ${quoteOAuthError(error, query.get("error_description"))}`);
-  const authorizationCode = query.get("code");
-  if (!authorizationCode) throw new Failure("the provider's answer has no code");
-  return { authorizationCode, iss };
+  if (error) {
+    const refusal = quoteOAuthError(error, query.get("error_description"));
+    throw new Failure(`its provider answered ${withResourceHint(refusal, resource)}`);
+  }
+  const code = query.get("code");
+  if (!code) throw new Failure("the provider's answer has no code");
+  return code;
 }
 
 /** A token that the server refuses does not replace one that may still work. Returns the replaced grant. */

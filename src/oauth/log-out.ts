@@ -1,10 +1,8 @@
 import type { Settings } from "../config/settings.js";
-import { messageOf } from "../util/failure.js";
 import type { Grant, LoginRecord, LoginStore } from "./login-store.js";
 import { findLoginTarget, type LoginTarget, loginTargets } from "./login-target.js";
-import { revokeGrant } from "./token-requests.js";
 
-export interface ForgottenLogin {
+interface ForgottenLogin {
   id: string;
   grant: Grant;
   /** Absent when the entry has been edited or removed since the login. */
@@ -33,15 +31,6 @@ export async function forgetLogins(
     if (before?.grant) forgotten.push({ id: target.id, grant: before.grant, target });
   }
   return forgotten;
-}
-
-/** Returns why the provider may still honour the tokens, if it may. */
-export async function revokeLogin({ grant, target }: ForgottenLogin, settings: Settings): Promise<string | undefined> {
-  const server = target ?? { url: grant.provider.issuer, headers: {}, env: settings.sharedWorkerEnv };
-  return revokeGrant(server, grant, target?.oauth.clientSecret).then(
-    (isRevoked) => (isRevoked ? undefined : "it offers no way to revoke them"),
-    messageOf,
-  );
 }
 
 /** The scopes go too, so that the next login starts from the least. */

@@ -1,9 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { AuthorizationServerMetadata, OAuthClientInformationMixed } from "@modelcontextprotocol/client";
+import type { OAuthClientInformationMixed } from "@modelcontextprotocol/client";
 import type { LoginNeed } from "../protocol/logins.js";
+import type { ProviderMetadata } from "../protocol/oauth-metadata.js";
 import { ensureStateDir, StateFile } from "../state/state-files.js";
 import { withStateLock } from "../state/state-lock.js";
+import { Failure, isDiskFull, messageOf } from "../util/failure.js";
+import { ensureRoom, writeWithRoom } from "./reserved-room.js";
 
 const FORMAT = 1;
 
@@ -15,8 +18,6 @@ export interface Tokens {
   expiresAt?: number;
 }
 
-export type ProviderMetadata = AuthorizationServerMetadata & { revocation_endpoint?: string };
-
 /** What one run of `repomux login` obtained. A refresh needs nothing else, so it never repeats discovery. */
 export interface Grant {
   /** Stays the same through refreshes, and tells this grant from a later login's. */
@@ -24,7 +25,10 @@ export interface Grant {
   provider: ProviderMetadata;
   /** Without the secret of a pre-registered client, which stays in the config. */
   client: OAuthClientInformationMixed;
-  resource: string;
+  /** Absent when none was sent. */
+  resource?: string;
+  /** The granted scopes, separated by spaces. */
+  scope?: string;
   tokens: Tokens;
 }
 
@@ -33,7 +37,7 @@ export interface LoginRecord {
   server: string;
   grant?: Grant;
   /** The provider of the last login and the scopes that it asked for. They outlast a revoked grant. */
-  previous?: { issuer: string; scopes: string[] };
+  previous?: { issuer: string; address?: string; scopes: string[] };
   /** Scopes that calls were refused for. */
   stepUpScopes?: string[];
   /** Set from a refusal or a logout until the next login or answered call. */
@@ -67,20 +71,40 @@ export class LoginStore {
    */
   update(id: string, change: (record?: LoginRecord) => LoginRecord | undefined): Promise<LoginRecord | undefined> {
     ensureStateDir(this.stateDir);
-    return withStateLock(this.stateDir, "logins", () => {
+    const apply = () => {
       const file = this.file(id);
       const before = this.read(id);
       const after = change(before);
       if (after === before) return before;
-      if (after) file.write(after);
+      if (after) writeWithRoom(file.path, JSON.stringify({ format: FORMAT, ...after }));
       else file.remove();
       return before;
+    };
+    return withStateLock(this.stateDir, "logins", apply).catch((error) => {
+      // A full disk may have no room even for the lock's empty file, and a refreshed token must not be lost over that.
+      if (!isDiskFull(error)) throw error;
+      return apply();
     });
+  }
+
+  /** Throws if a refreshed token could not be stored. */
+  ensureRoom(id: string): void {
+    try {
+      ensureRoom(this.file(id).path);
+    } catch (error) {
+      const fix = isDiskFull(error) ? "Free some space on that disk" : "Make that folder writable";
+      throw new Failure(`a new token could not be stored in ${this.folder} (${messageOf(error)}). ${fix}`);
+    }
   }
 
   private file(id: string): StateFile<LoginRecord> {
     return new StateFile(join(this.folder, `${id}.json`), FORMAT);
   }
+}
+
+/** Many providers keep one grant for a user and a client, and revoke all of its tokens at once (RFC 7009, section 1). */
+export function canRevokeAlone(grant: Grant, current: Grant | undefined): boolean {
+  return grant.client.client_id !== current?.client.client_id;
 }
 
 export function secretsOf({ tokens, client }: Grant): string[] {

@@ -6,6 +6,7 @@ import type { LoginTarget } from "./login-target.js";
 
 /** Generous, since a refresh that is abandoned may already have used up its token. */
 const REQUEST_TIMEOUT_MS = 60_000;
+const MAX_REDIRECTS = 5;
 const MAX_BODY_BYTES = 1024 * 1024;
 
 /** No answer came, or one that says nothing about the login. It is never a reason to discard a token. */
@@ -29,7 +30,6 @@ export async function withFetch<T>(server: NetworkSettings, work: (fetch: FetchL
     try {
       dispatcher ??= createDispatcher(server.env);
       const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-      // The SDK follows the redirects that stay within an origin.
       return await buffered(await fetchThrough(dispatcher, url, { ...init, headers, signal, redirect: "manual" }));
     } catch (error) {
       const { kind, detail } = diagnose(error);
@@ -40,6 +40,19 @@ export async function withFetch<T>(server: NetworkSettings, work: (fetch: FetchL
     return await work(fetch);
   } finally {
     await dispatcher?.destroy();
+  }
+}
+
+/** Follows the same redirects as the SDK's transports, such as from /mcp to /mcp/. */
+export async function fetchWithinOrigin(fetch: FetchLike, url: string, init: RequestInit): Promise<Response> {
+  let address = new URL(url);
+  for (let redirects = 0; ; redirects++) {
+    const response = await fetch(address, init);
+    const location = [307, 308].includes(response.status) && response.headers.get("location");
+    if (!location || !URL.canParse(location, address.href) || redirects === MAX_REDIRECTS) return response;
+    const next = new URL(location, address);
+    if (next.origin !== address.origin) return response;
+    address = next;
   }
 }
 

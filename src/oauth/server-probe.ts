@@ -1,8 +1,7 @@
 import { extractWWWAuthenticateParams, type FetchLike } from "@modelcontextprotocol/client";
 import { NEWEST_LEGACY_VERSION } from "../protocol/messages.js";
 import { VERSION } from "../util/installation.js";
-
-const MAX_REDIRECTS = 5;
+import { fetchWithinOrigin } from "./provider-fetch.js";
 
 export interface ProbeResult extends ReturnType<typeof extractWWWAuthenticateParams> {
   status: number;
@@ -32,17 +31,4 @@ export async function probeServer(url: string, token: string | undefined, fetch:
   else if (response.ok || response.status === 400) response = await send("POST", { id: 2, method: "tools/list" });
   if (sessionId) await send("DELETE").catch(() => {});
   return { status: response.status, ...extractWWWAuthenticateParams(response) };
-}
-
-/** Follows the same redirects as the SDK's transports, such as from /mcp to /mcp/. */
-async function fetchWithinOrigin(fetch: FetchLike, url: string, init: RequestInit): Promise<Response> {
-  let address = new URL(url);
-  for (let redirects = 0; ; redirects++) {
-    const response = await fetch(address, init);
-    const location = [307, 308].includes(response.status) && response.headers.get("location");
-    if (!location || !URL.canParse(location, address.href) || redirects === MAX_REDIRECTS) return response;
-    const next = new URL(location, address);
-    if (next.origin !== address.origin) return response;
-    address = next;
-  }
 }

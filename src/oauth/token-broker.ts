@@ -8,7 +8,15 @@ import type { LoginNeed, TokenAnswer } from "../protocol/logins.js";
 import { messageOf } from "../util/failure.js";
 import { importIsolated } from "../util/running-package.js";
 import { settlesWithin } from "../util/waiting.js";
-import { type Grant, type LoginRecord, type LoginStore, scopeUnion, secretsOf, type Tokens } from "./login-store.js";
+import {
+  canRevokeAlone,
+  type Grant,
+  type LoginRecord,
+  type LoginStore,
+  scopeUnion,
+  secretsOf,
+  type Tokens,
+} from "./login-store.js";
 import { type LoginTarget, loginTargets, targetWithSecrets } from "./login-target.js";
 import type * as TokenRequests from "./token-requests.js";
 
@@ -60,7 +68,7 @@ export class TokenBroker {
     if (!isRefused && Date.now() < refreshAt) return tokenAnswer(grant.tokens, false);
 
     const isStillGood = () => !isRefused && Date.now() < (grant.tokens.expiresAt ?? 0);
-    const refresh = this.refreshOnce(id, grant, refreshToken);
+    const refresh = this.refreshOnce(id, grant);
     let isSettled = await settlesWithin(EARLY_REFRESH_WAIT_MS, refresh);
     if (!isSettled && !isStillGood()) isSettled = await settlesWithin(REFRESH_WAIT_MS, refresh);
     const failure = isSettled ? await refresh : unavailable("its provider has not answered yet");
@@ -116,14 +124,14 @@ export class TokenBroker {
     return grant && record?.grant?.id === grant.id ? { ...record, grant } : record;
   }
 
-  private refreshOnce(id: string, grant: Grant, refreshToken: string): Promise<TokenAnswer | undefined> {
+  private refreshOnce(id: string, grant: Grant): Promise<TokenAnswer | undefined> {
     const running = this.refreshes.get(grant.id);
     if (running) return running;
     const target = loginTargets(this.settings()).get(id);
     if (!target) return Promise.resolve(unavailable("its entry has changed"));
     if (this.isClosed) return Promise.resolve(unavailable("the gateway is stopping"));
     const refresh = targetWithSecrets(target, this.secretOf)
-      .then((filled) => this.refresh(filled, grant, refreshToken))
+      .then((filled) => this.refresh(filled, grant))
       .catch((error) => {
         this.log.warn({ server: target.name }, `Could not refresh the login of "${target.name}": ${messageOf(error)}`);
         return unavailable(messageOf(error));
@@ -133,15 +141,16 @@ export class TokenBroker {
     return refresh;
   }
 
-  private async refresh(target: LoginTarget, grant: Grant, refreshToken: string): Promise<TokenAnswer | undefined> {
+  private async refresh(target: LoginTarget, grant: Grant): Promise<TokenAnswer | undefined> {
     // Loaded here, so that an idle master does without the SDK's client and undici.
     const requests = await importIsolated<typeof TokenRequests>("./token-requests.js", import.meta.url);
     const { redeemRefreshToken, revokeGrant, TokenRefusal } = requests;
     const pauseMs = (this.retryAt.get(target.id) ?? 0) - performance.now();
     if (pauseMs > 0) await sleep(pauseMs);
+    if (!this.unsaved.has(target.id)) this.store.ensureRoom(target.id);
     let refreshed: Grant;
     try {
-      refreshed = { ...grant, tokens: await redeemRefreshToken(target, grant, refreshToken) };
+      refreshed = { ...grant, tokens: await redeemRefreshToken(target, grant) };
     } catch (error) {
       this.retryAt.set(target.id, performance.now() + RETRY_PAUSE_MS);
       if (!(error instanceof TokenRefusal)) throw error;
@@ -150,9 +159,13 @@ export class TokenBroker {
     this.log.debug({ server: target.name }, `Refreshed the login of "${target.name}"`);
     this.unsaved.set(target.id, refreshed);
     await this.save(target.id);
-    // A logout during the refresh could revoke only the tokens that these replace.
-    const wasLoggedOut = !this.unsaved.has(target.id) && !this.store.read(target.id)?.grant;
-    if (wasLoggedOut) await revokeGrant(target, refreshed, target.oauth.clientSecret);
+    // A logout or a login during the refresh could revoke only the tokens that these replace.
+    const isOver = !this.unsaved.has(target.id) && canRevokeAlone(refreshed, this.store.read(target.id)?.grant);
+    if (!isOver) return undefined;
+    await revokeGrant(target, refreshed).catch((error) => {
+      const problem = `The provider of "${target.name}" has not revoked its replaced tokens: ${messageOf(error)}`;
+      this.log.warn({ server: target.name }, problem);
+    });
     return undefined;
   }
 
@@ -167,7 +180,7 @@ export class TokenBroker {
     return { kind: "none", reason };
   }
 
-  /** On a full disk the grant stays in memory, and each later request tries again. */
+  /** A grant that cannot be stored stays in memory, and each later request tries again. */
   private async save(id: string): Promise<void> {
     const grant = this.unsaved.get(id);
     try {

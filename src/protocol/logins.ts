@@ -2,7 +2,7 @@
 
 /** Which login a remote server uses. An entry that sends its own "Authorization" header has none. */
 export interface LoginRef {
-  /** Derived from the server's name, URL and client, so a token never follows an entry to another address. */
+  /** Derived from the server's name, URL, client and issuer, so a token never follows an entry to another address. */
   id: string;
   /** What the user runs to log in. */
   command: string;

@@ -10,6 +10,14 @@ const mcpServers = {
   claude: { url, oauth: { clientId: "a", callbackPort: 8080, scopes: "read write", authServerMetadataUrl: url } },
   opencode: { url, oauth: { clientId: "b", clientSecret: "opencode-secret", scope: "read" } },
   cursor: { url, auth: { CLIENT_ID: "${env:CURSOR_ID}", CLIENT_SECRET: "cursor-secret", scopes: ["read"] } },
+  odd: {
+    url,
+    oauth: {
+      issuer: "https://id.example",
+      resource: false,
+      authorization_params: { max_age: 0, api_key: "param-secret" },
+    },
+  },
   off: { url, oauth: false },
   keyed: { url, headers: { Authorization: "Bearer some-token" } },
 };
@@ -19,6 +27,12 @@ const EXPECTED = {
   claude: { clientId: "a", redirectUri: "http://localhost:8080/callback", scopes: ["read", "write"] },
   opencode: { clientId: "b", clientSecret: "opencode-secret", scopes: ["read"] },
   cursor: { clientId: "c", clientSecret: "cursor-secret", scopes: ["read"] },
+  odd: {
+    scopes: [],
+    issuer: "https://id.example",
+    resource: false,
+    authorizationParams: { max_age: "0", api_key: "param-secret" },
+  },
 };
 
 function oauthSettings(box) {
@@ -33,7 +47,44 @@ test("import keeps a client's OAuth settings, moves its secret out, and names th
   expect(oauthSettings(box)).toEqual(EXPECTED);
   expect(readFileSync(box.configFile, "utf8")).not.toContain("-secret");
   expect(stdout + stderr).toContain("oauth.authServerMetadataUrl");
-  expect(stdout.match(/(?<=repomux login ).*/g)).toEqual(["plain", "'two words'", "claude", "opencode", "cursor"]);
+  expect(stdout.match(/(?<=repomux login ).*/g)).toEqual([
+    "plain",
+    "'two words'",
+    "claude",
+    "opencode",
+    "cursor",
+    "odd",
+  ]);
+
+  const exported = await box.cli(["export"]);
+  expect(JSON.parse(exported.stdout).mcpServers.odd.oauth).toEqual({
+    issuer: "https://id.example",
+    resource: false,
+    authorizationParams: { max_age: 0, api_key: "${ODD_API_KEY}" },
+  });
+  expect(exported.stderr).toContain('"odd" has "oauth.resource", which a client may ignore');
+});
+
+test("import leaves out another client's own value for resource", async () => {
+  const box = sandbox();
+  const file = box.write("mcp.json", JSON.stringify({ mcpServers: { own: { url, oauth: { resource: url } } } }));
+  const { stdout, stderr } = await box.cli(["import", file]);
+  expect(stdout + stderr).toContain("oauth.resource");
+  expect(oauthSettings(box)).toEqual({ own: { scopes: [] } });
+});
+
+test("authorizationParams cannot replace what keeps a login safe", () => {
+  const box = sandbox();
+  const names =
+    `state State state[] code_challenge code_challenge_method code_verifier redirect_uri redirect.uri client_id
+    client_secret response_type response_mode resource scope request request_uri`.split(/\s+/);
+  const entries = names.map((name, index) => [`s${index}`, { url, oauth: { authorizationParams: { [name]: "x" } } }]);
+  box.writeConfig({ mcpServers: Object.fromEntries(entries) });
+  const problems = loadSettings(box.configFile).sharedServers.map(({ launch }) => launch.problem);
+  expect(problems).toEqual(
+    names.map((name) => expect.stringContaining(`oauth.authorizationParams.${name}: cannot be set`)),
+  );
+  expect(problems[names.indexOf("scope")]).toContain('Use "oauth.scopes"');
 });
 
 test("pasted OAuth settings mean the same, and an unknown one is warned of", () => {

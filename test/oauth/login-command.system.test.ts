@@ -49,6 +49,19 @@ test("a second login revokes the first, and keeps its own tokens", async () => {
   expect(await provider.findRefreshToken(second)).toBeDefined();
 });
 
+test("a second login as the same client revokes nothing, which would end its own grant", async () => {
+  const box = sandbox();
+  const redirectUri = `http://127.0.0.1:${await freePort()}/callback`;
+  const clients = [{ client_id: "ours", token_endpoint_auth_method: "none", redirect_uris: [redirectUri] }];
+  const { provider } = await setUp(box, { provider: { clients }, entry: { oauth: { clientId: "ours", redirectUri } } });
+  const paths = [];
+  provider.intercept = (request) => void paths.push(request.url);
+  await logIn(box);
+  await logIn(box);
+  expect(paths.filter((path) => path.startsWith("/token"))).toEqual(["/token", "/token"]);
+  expect(storedLogins(box)).not.toContain(provider.issued[0]);
+});
+
 test("logout finds the tokens of a removed entry, and a provider that has only OpenID metadata", async () => {
   const box = sandbox();
   const { provider } = await setUp(box);
@@ -114,7 +127,7 @@ test("a provider's refusal is shown as one short line of plain text", async () =
 });
 
 test.each([
-  [{ code_challenge_methods_supported: undefined }, "PKCE"],
+  [{ code_challenge_methods_supported: ["plain"] }, "PKCE"],
   [{ authorization_endpoint: "file:///login.html" }, "not https: file:///login.html"],
   [{ registration_endpoint: undefined }, 'put its "clientId" and "redirectUri" under "oauth"'],
   [{ issuer: "http://127.0.0.1/another" }, "names another issuer"],

@@ -134,6 +134,15 @@ test("a refusal that can be mended keeps the tokens, and no text that quotes one
   expect(shown + gateway.log()).not.toMatch(new RegExp(`${accessToken}|${refreshToken}`));
 });
 
+test("a refresh that is refused in plain words names the login command, and keeps the tokens", async () => {
+  const { provider, expectAnswer, expectError } = await loggedIn();
+  await provider.dropAccessTokens();
+  provider.intercept = (_request, response) => response.writeHead(400).end("Token expired");
+  await expectError("login_required", /HTTP 400 Token expired\. Run "repomux login issues"/);
+  provider.intercept = undefined;
+  await expectAnswer();
+});
+
 test("a server that refuses every token does not cause a refresh for each call", async () => {
   const { provider, server, expectAnswer, expectError } = await loggedIn();
   server.intercept = (_request, response) => response.writeHead(401).end();
@@ -164,13 +173,17 @@ test.each(["succeeds", "is refused"])("a login is not overwritten by an older re
   const refresh = holdNextRefresh(provider);
   await (outcome === "succeeds" ? provider.dropAccessTokens() : provider.revokeGrants());
   const call = client.call("issues__read");
-  await refresh.reached;
+  const { refresh_token } = await refresh.reached;
+  // As at a provider that revokes only the token that it is shown.
+  provider.intercept = (request, response) => request.url.endsWith("/revocation") && response.end();
   await logIn(box);
+  provider.intercept = undefined;
   const newest = provider.issued.at(-1);
   refresh.release();
   await call;
   await expectAnswer();
   expect(storedLogins(box)).toContain(newest);
+  await expect.poll(() => refresh_token && provider.findRefreshToken(refresh_token)).toBeUndefined();
 });
 
 test("a gateway that is stopped during a refresh stores its result, though the call has been given up", async () => {

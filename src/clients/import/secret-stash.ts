@@ -61,6 +61,7 @@ export class SecretStash {
       const text = this.hideDefaults(server, "", written);
       if (key === "args") return hideInArgument(name, text, hide, hideSetting);
       if (key === "url") return hideInUrl(text, hide);
+      if (key === "oauth" && name.includes(".")) return hide(name.slice(name.indexOf(".") + 1), text);
       if (key === "oauth") return name === "clientSecret" ? hide(name, text) : text;
       return key === "env" || key === "headers" ? hideSetting(name, text) : text;
     });

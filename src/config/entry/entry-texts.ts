@@ -1,3 +1,5 @@
+import { type Fields, isFields } from "../../protocol/messages.js";
+
 /** The parts of a server entry that hold text with variables. */
 export interface EntryTexts {
   command?: string;
@@ -24,12 +26,14 @@ export function mapTexts<Entry extends EntryTexts>(entry: Entry, change: ChangeT
     const text = entry[key];
     if (text) changed[key] = change(text, key, "");
   }
-  if (typeof entry.oauth === "object") {
-    const oauth: Record<string, unknown> = { ...entry.oauth };
-    for (const [name, value] of Object.entries(oauth))
-      if (typeof value === "string") oauth[name] = change(value, "oauth", name);
-    changed.oauth = oauth;
-  }
+  const mapSettings = (settings: Fields, prefix: string): Fields =>
+    Object.fromEntries(
+      Object.entries(settings).map(([name, value]) => {
+        if (isFields(value)) return [name, mapSettings(value, `${prefix}${name}.`)];
+        return [name, typeof value === "string" ? change(value, "oauth", prefix + name) : value];
+      }),
+    );
+  if (isFields(entry.oauth)) changed.oauth = mapSettings(entry.oauth, "");
   if (entry.args) changed.args = entry.args.map((text, index, args) => change(text, "args", args[index - 1] ?? ""));
   return { ...entry, ...changed };
 }

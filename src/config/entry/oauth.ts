@@ -6,6 +6,17 @@ import { shellWord } from "../../util/wording.js";
 import { usesRepoVariables } from "../variables/variables.js";
 import type { EntryExpander } from "./entry-expander.js";
 
+/** These keep a login safe, or would replace those that do. Some have a key of their own. */
+const RESERVED_PARAMS = new Map([
+  ["client_id", "clientId"],
+  ["client_secret", "clientSecret"],
+  ["redirect_uri", "redirectUri"],
+  ["resource", "resource"],
+  ["scope", "scopes"],
+  ...["state", "code_challenge", "code_challenge_method", "code_verifier"].map((name) => [name, ""] as const),
+  ...["response_type", "response_mode", "request", "request_uri"].map((name) => [name, ""] as const),
+]);
+
 export const oauthSchema = z
   .union(
     [
@@ -23,6 +34,18 @@ export const oauthSchema = z
           .optional()
           .describe("Default: those that the server asks for."),
         redirectUri: z.string().optional().describe("Default: http://127.0.0.1:PORT/callback, on any free port."),
+        issuer: z
+          .string()
+          .optional()
+          .describe("The issuer to expect, where the provider's metadata names another than its address."),
+        resource: z
+          .boolean("expected false, to send no resource parameter")
+          .optional()
+          .describe("false sends no resource parameter."),
+        authorizationParams: z
+          .record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text"))
+          .optional()
+          .describe("More parameters for the link that a login opens."),
       }),
     ],
     "expected an object, or false",
@@ -35,6 +58,9 @@ export interface OAuthSettings {
   clientMetadataUrl?: string;
   scopes: string[];
   redirectUri?: string;
+  issuer?: string;
+  resource?: boolean;
+  authorizationParams?: Record<string, string>;
 }
 
 type OAuthEntry = z.output<typeof oauthSchema>;
@@ -52,7 +78,10 @@ export function resolveLogin(
   const isRepoSpecific = key.startsWith("repositories.") || usesRepoVariables(entry.url ?? "");
   const repoFlag = isRepoSpecific ? expander.text(key, " --repo ${repo.name}") : "";
   const login = {
-    id: digest(JSON.stringify([name, url, oauth.clientId, oauth.clientMetadataUrl]), 32),
+    id: digest(
+      JSON.stringify([name, url, oauth.clientId, oauth.clientMetadataUrl, ...(oauth.issuer ? [oauth.issuer] : [])]),
+      32,
+    ),
     command: `repomux login ${shellWord(name)}${repoFlag}`,
     isConfigured: entry.oauth !== undefined,
   };
@@ -70,7 +99,7 @@ export function isLoopbackUrl(url: string): boolean {
 }
 
 function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expander: EntryExpander): OAuthSettings {
-  const expand = (name: Exclude<keyof OAuthSettings, "scopes">) =>
+  const expand = (name: Exclude<keyof OAuthSettings, "scopes" | "resource" | "authorizationParams">) =>
     expander.text(`${key}.${name}`, oauth[name] ?? "", name === "clientSecret" ? "use" : "load").trim() || undefined;
   const clientId = expand("clientId");
   const clientSecret = expand("clientSecret");
@@ -86,5 +115,35 @@ function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expand
   if (redirectUri && !isSecureUrl(redirectUri)) {
     expander.fail(`${key}.redirectUri`, "expected an address such as http://127.0.0.1:8765/callback, or an https one");
   }
-  return { clientId, clientSecret, clientMetadataUrl, redirectUri, scopes: scopeText.split(/\s+/).filter(Boolean) };
+  return {
+    clientId,
+    clientSecret,
+    clientMetadataUrl,
+    redirectUri,
+    scopes: scopeText.split(/\s+/).filter(Boolean),
+    issuer: expand("issuer"),
+    resource: oauth.resource,
+    authorizationParams: oauth.authorizationParams && expandParams(oauth.authorizationParams, key, expander),
+  };
+}
+
+function expandParams(
+  params: Record<string, unknown>,
+  oauthKey: string,
+  expander: EntryExpander,
+): Record<string, string> {
+  const entries = Object.entries(params).map(([name, value]) => {
+    const key = `${oauthKey}.authorizationParams.${name}`;
+    // Web frameworks take "State" and "state[]" for "state".
+    const ownKey = RESERVED_PARAMS.get(
+      name
+        .toLowerCase()
+        .match(/[a-z]+/g)
+        ?.join("_") ?? "",
+    );
+    const fix = ownKey ? `Use "oauth.${ownKey}"` : "Remove it";
+    if (ownKey !== undefined) expander.fail(key, `cannot be set here, since a safe login depends on it. ${fix}`);
+    return [name, expander.text(key, String(value), "load")];
+  });
+  return Object.fromEntries(entries);
 }

@@ -1,11 +1,7 @@
-import {
-  discoverAuthorizationServerMetadata,
-  discoverOAuthProtectedResourceMetadata,
-  extractWWWAuthenticateParams,
-  type FetchLike,
-} from "@modelcontextprotocol/client";
+import { extractWWWAuthenticateParams, type FetchLike } from "@modelcontextprotocol/client";
 import { NotDelivered } from "../../../src/protocol/errors.js";
 import type { LoginNeed, LoginRef, TokenAnswer } from "../../../src/protocol/logins.js";
+import { readProviderMetadata, readResourceMetadata } from "../../../src/protocol/oauth-metadata.js";
 import { clip } from "../../../src/util/wording.js";
 import { currentToken, lastToken, requestToken, tokenIn } from "./access-tokens.js";
 import { LoginFailure, LoginRequired } from "./login-failure.js";
@@ -88,8 +84,8 @@ async function loginNeed(
 async function publishesOAuth(serverUrl: URL, send: FetchLike): Promise<boolean> {
   const signal = AbortSignal.timeout(DISCOVERY_TIMEOUT_MS);
   const fetchFn: FetchLike = (url, init) => send(url, { ...init, signal });
-  const metadata = await discoverOAuthProtectedResourceMetadata(serverUrl, {}, fetchFn)
-    .catch(() => discoverAuthorizationServerMetadata(serverUrl.origin, { fetchFn }))
+  const metadata = await readResourceMetadata(serverUrl.href, undefined, fetchFn)
+    .catch(() => readProviderMetadata(serverUrl.origin, fetchFn))
     .catch(() => undefined);
   return metadata !== undefined;
 }
