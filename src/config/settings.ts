@@ -3,6 +3,7 @@ import type { FolderScan } from "../git/repository-folders.js";
 import { type CheckoutEnv, lateNamesIn, lateReference } from "../protocol/launch-variables.js";
 import type { ForgeConfig } from "../protocol/worker-link.js";
 import { expandHome, resolveUserPath } from "../state/locations.js";
+import { authorityProblems, isNetworkVariable } from "../util/authorities.js";
 import { UsageFailure } from "../util/failure.js";
 import { EntryExpander, type Timing } from "./entry/entry-expander.js";
 import type { Config, RepoEntry, ToolFilter } from "./file/schema.js";
@@ -68,6 +69,8 @@ const MIN_SIGNING_KEY_LENGTH = 32;
 export class SettingsResolver {
   private readonly secretValues = new Set<string>();
   private readonly warnings = new Set<string>();
+  /** Most repositories have the same, and each check reads files. */
+  private readonly checkedNetworks = new Set<string>();
   private readonly base: Record<string, string>;
   private readonly forWorkers: Record<string, string>;
   /** With a late reference for each secret command. */
@@ -194,7 +197,14 @@ export class SettingsResolver {
       if (lateNamesIn(text).length === 0) continue;
       delete env[name];
       if (FORGE_VARIABLES.includes(name)) lateEnv[name] = text;
+      if (isNetworkVariable(name))
+        this.warnings.add(
+          `${name} from a secret command has no effect on forges and remote servers. Put it in the secrets file, or in a server's own "env".`,
+        );
     }
+    const network = JSON.stringify(Object.entries(env).filter(([name]) => isNetworkVariable(name)));
+    if (!this.checkedNetworks.has(network)) for (const problem of authorityProblems(env)) this.warnings.add(problem);
+    this.checkedNetworks.add(network);
     return { env, lateEnv };
   }
 

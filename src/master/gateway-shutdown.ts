@@ -79,7 +79,7 @@ export class GatewayShutdown implements ShutdownHooks {
     await pollUntil(() => this.expectContinue.areSettled && !hasUnsentOutput(), FLUSH_STREAMS_MS);
   }
 
-  stopListening(): Address[] {
+  async stopListening(): Promise<Address[]> {
     return this.gateway.listener?.close() ?? [];
   }
 }

@@ -17,7 +17,7 @@ export interface LoginTarget extends LoginRef {
   url: string;
   headers: Record<string, string>;
   oauth: OAuthSettings;
-  /** The environment of the server's worker, which names the proxy. */
+  /** The environment of the server's worker and entry, which names the proxy and the authorities. */
   env: Record<string, string>;
 }
 
@@ -67,6 +67,7 @@ export async function targetWithSecrets(target: LoginTarget, secretOf: SecretSou
     ...target,
     url: await withSecrets(target.url, secretOf),
     headers: await recordWithSecrets(target.headers, secretOf),
+    env: await recordWithSecrets(target.env, secretOf),
     oauth: { ...target.oauth, clientSecret: clientSecret && (await withSecrets(clientSecret, secretOf)) },
   };
 }
@@ -79,17 +80,19 @@ function allServers({ sharedServers, repos }: Settings): PlacedServer[] {
 }
 
 function targetOf({ server, repo }: PlacedServer, settings: Settings): LoginTarget | undefined {
-  const { name, launch, login, oauth, scope, variables } = server;
+  const { name, launch, login, oauth, isGlobal, variables } = server;
   if (!("url" in launch) || !login || !oauth) return undefined;
   const fill = (text: string) =>
     withCheckout(withGatewayValues(text, variables.references), encodeURI(repo?.path ?? ""));
+  const fillEach = (texts: Record<string, string>) =>
+    Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, fill(text)]));
   return {
     ...login,
     name,
     url: fill(launch.url),
-    headers: Object.fromEntries(Object.entries(launch.headers).map(([header, value]) => [header, fill(value)])),
+    headers: fillEach(launch.headers),
     oauth,
-    env: repo && scope === "checkout" ? repo.env : settings.sharedWorkerEnv,
+    env: { ...(repo && !isGlobal ? repo.env : settings.sharedWorkerEnv), ...fillEach(launch.env) },
   };
 }
 

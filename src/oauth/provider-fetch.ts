@@ -1,7 +1,8 @@
 import type { FetchLike } from "@modelcontextprotocol/client";
 import type { Dispatcher } from "undici";
+import { trustHint } from "../util/authorities.js";
 import { Failure } from "../util/failure.js";
-import { createDispatcher, diagnose, fetchThrough, TRUST_HINT } from "../util/network.js";
+import { createDispatcher, diagnose, fetchThrough } from "../util/network.js";
 import type { LoginTarget } from "./login-target.js";
 
 /** Generous, since a refresh that is abandoned may already have used up its token. */
@@ -33,7 +34,9 @@ export async function withFetch<T>(server: NetworkSettings, work: (fetch: FetchL
       return await buffered(await fetchThrough(dispatcher, url, { ...init, headers, signal, redirect: "manual" }));
     } catch (error) {
       const { kind, detail } = diagnose(error);
-      throw new Unreachable(`no answer from ${origin}: ${detail}${kind === "untrusted" ? `. ${TRUST_HINT}` : ""}`);
+      throw new Unreachable(
+        `no answer from ${origin}: ${detail}${kind === "untrusted" ? `. ${trustHint(server.env)}` : ""}`,
+      );
     }
   };
   try {

@@ -25,8 +25,15 @@ export interface InvalidLaunch {
   code?: "not_trusted";
 }
 
-export type Launch =
-  StdioLaunch | { type: "http" | "sse" | "http-or-sse"; url: string; headers: Record<string, string> };
+export interface RemoteLaunch {
+  type: "http" | "sse" | "http-or-sse";
+  url: string;
+  headers: Record<string, string>;
+  /** The proxy and the authorities that its entry sets. */
+  env: Record<string, string>;
+}
+
+export type Launch = StdioLaunch | RemoteLaunch;
 
 export interface ServerSpec {
   /** Unique within a worker: the name, or `repo/name` for one repository's server in the shared worker. */

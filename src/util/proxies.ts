@@ -14,6 +14,7 @@ export function connectionsTo(origin: URL, env: NodeJS.ProcessEnv, options: Pool
   const isDirect = ALWAYS_DIRECT.includes(host) || exceptions.some((entry) => entry === "*" || covers(entry, host));
   const proxy = isDirect ? undefined : proxyFor(origin, env);
   if (!proxy) return new Pool(origin, options);
+  const tls = options.connect as EnvHttpProxyAgent.Options["proxyTls"];
   return new EnvHttpProxyAgent({
     ...options,
     httpProxy: proxy,
@@ -21,7 +22,9 @@ export function connectionsTo(origin: URL, env: NodeJS.ProcessEnv, options: Pool
     noProxy: exceptions.join(","),
     // Most proxies allow CONNECT only to port 443, so plain HTTP goes as an ordinary request.
     proxyTunnel: false,
-    proxyTls: options.connect as EnvHttpProxyAgent.Options["proxyTls"],
+    requestTls: tls,
+    // With this set, undici would speak TLS to a SOCKS proxy.
+    proxyTls: /^https:/i.test(proxy) ? tls : undefined,
     // undici would leave `options` out of its connections to the proxy itself.
     factory: (address, own) => new Pool(address, { ...options, ...own }),
   });

@@ -282,3 +282,16 @@ test("the master loads the SDK's client for its first refresh, and not before", 
   await client.text("issues__read");
   await expect.poll(hasLoadedClient).toBe(true);
 });
+
+test("a session that is forgotten with 401 costs no refresh and no login, and a firewall's page is quoted", async () => {
+  const { provider, server, client, row, expectAnswer, expectError } = await loggedIn({ server: { kind: "legacy" } });
+  const forgotten = new Set(server.requests.flatMap((headers) => headers["mcp-session-id"] ?? []));
+  server.intercept = ({ headers }, response) =>
+    forgotten.has(headers["mcp-session-id"]) && response.writeHead(401).end();
+  await expectError("state_lost", /forgot its session/);
+  await expectAnswer();
+  expect([provider.redeemed, (await row()).needsLogin]).toEqual([[], undefined]);
+
+  server.intercept = ({ headers }, response) => response.writeHead(403).end(`<p>Blocked: ${headers.authorization}`);
+  expect(await client.error("issues__read")).toContain('HTTP 403, saying "Blocked: [redacted]". Nothing was run');
+});

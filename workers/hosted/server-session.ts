@@ -169,7 +169,7 @@ function changesAfter(
   mayRestart: boolean,
 ): Partial<SessionOptions> | undefined {
   if (launch.type === "http-or-sse" && error instanceof HttpRefusal && SSE_STATUSES.includes(error.status))
-    return { launch: { ...launch, type: "sse" } };
+    return { launch: { ...launch, type: "sse" }, httpRefusal: error.message };
   const hasRun = transport.pid !== undefined || launch.type !== "stdio";
   if (!hasRun || protocol) return undefined;
   if (error instanceof RestartInEra && mayRestart)

@@ -1,7 +1,8 @@
 // Makes an entry that was written for an agent client mean here what it meant there.
 
+import { isNetworkVariable } from "../../util/authorities.js";
 import type { Secrets } from "../variables/secrets-file.js";
-import { expand } from "../variables/variables.js";
+import { expand, referencesIn } from "../variables/variables.js";
 import {
   clientVariables,
   replaceClientVariables,
@@ -49,6 +50,12 @@ export function adaptEntry<Entry extends EntryTexts>(
       .filter((name) => !isProvided(name))
       .map((name) => `the container is meant to get ${name}, which is not set. Add ${name}=... to the secrets file`),
   ];
+  if (entry.url) {
+    const referenced = textsOf(translated).flatMap(({ text }) => referencesIn(text).map(({ name }) => name));
+    for (const name of Object.keys(entry.env ?? {}))
+      if (!isNetworkVariable(name) && !referenced.includes(name))
+        warnings.push(`env.${name} has no effect, since a remote server takes only proxy and certificate variables`);
+  }
   const usesGatewayPwd = textsOf(entry).some(({ text }) => expand(text, variables).used.includes("PWD"));
   if (usesGatewayPwd && !("PWD" in values))
     warnings.push(`\${PWD} is the gateway's own directory in a shared server. For the checkout, remove its "scope"`);

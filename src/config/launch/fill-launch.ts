@@ -57,7 +57,7 @@ export class LaunchFiller {
     const texts =
       launch.type === "stdio"
         ? [launch.command, ...launch.args, launch.cwd, ...[...this.environment.values()].map(({ text }) => text)]
-        : [launch.url, ...Object.values(launch.headers)];
+        : [launch.url, ...Object.values(launch.headers), ...Object.values(launch.env)];
     return [...new Set(texts.flatMap(lateNamesIn))];
   }
 
@@ -116,7 +116,8 @@ export class LaunchFiller {
       const filled = { url: this.fillText(launch.url, secrets, encodedPath), headers: Object.fromEntries(headers) };
       const problem = remoteProblem(filled);
       if (problem) throw new EntryProblem(`${this.variables.key}.${problem.key}: ${problem.text}.`);
-      return { ...launch, ...filled };
+      const env = Object.entries(launch.env).map(([name, text]) => [name, fill(text)]);
+      return { ...launch, ...filled, env: Object.fromEntries(env) };
     }
     return {
       ...launch,

@@ -2,6 +2,7 @@ import { isAbsolute, normalize } from "node:path";
 import { type CheckoutEnv, type LaunchVariables, lateNamesIn } from "../../protocol/launch-variables.js";
 import { CHECKOUT_PLACEHOLDER, type InvalidLaunch, type Launch, type ServerSpec } from "../../protocol/server-spec.js";
 import { expandHome, folderOfServer } from "../../state/locations.js";
+import { authorityProblems, isNetworkVariable } from "../../util/authorities.js";
 import { digest } from "../../util/crypto.js";
 import type { EntryExpander } from "../entry/entry-expander.js";
 import { type OAuthSettings, resolveLogin } from "../entry/oauth.js";
@@ -150,9 +151,13 @@ function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
   return { type: "stdio", command, args, env: { ...inheritedEnv, ...env }, cwd };
 }
 
-function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: ServerContext): Launch {
+function remoteLaunch(template: string, entry: ServerEntry, { key, expander, warn }: ServerContext): Launch {
   const url = expander.text(`${key}.url`, template);
   const headers = expander.record(`${key}.headers`, entry.headers);
+  const ofNetwork = Object.entries(entry.env).filter(([name]) => isNetworkVariable(name));
+  const env = expander.record(`${key}.env`, Object.fromEntries(ofNetwork));
+  const literal = ofNetwork.filter(([, text]) => !text.includes("${"));
+  for (const problem of authorityProblems(Object.fromEntries(literal))) warn(`${key}.env.${problem}`);
   // The worker checks what has a variable from the checkout.
   const isComplete = [url, ...Object.values(headers)].every((text) => lateNamesIn(text).length === 0);
   const problem = isComplete ? remoteProblem({ url, headers }) : undefined;
@@ -161,5 +166,5 @@ function remoteLaunch(template: string, entry: ServerEntry, { key, expander }: S
   for (const part of keysInPath(usualUrl)) expander.hide("", part);
   for (const [name, value] of URL.parse(usualUrl)?.searchParams ?? [])
     if (looksSecret(name, value)) expander.hide(name, value);
-  return { type: entry.type === undefined ? "http-or-sse" : entry.type === "sse" ? "sse" : "http", url, headers };
+  return { type: entry.type === undefined ? "http-or-sse" : entry.type === "sse" ? "sse" : "http", url, headers, env };
 }

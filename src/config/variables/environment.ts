@@ -10,7 +10,7 @@ const BASE_VARIABLE = new RegExp(
     // The desktop's, without which a browser has no window and a keyring is out of reach.
     "|DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|DBUS_SESSION_BUS_ADDRESS|DESKTOP_SESSION|BROWSER|PULSE_SERVER" +
     "|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy" +
-    "|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
+    "|SSL_CERT_(FILE|DIR)|NODE_(EXTRA_CA_CERTS|USE_SYSTEM_CA)|(REQUESTS|CURL)_CA_BUNDLE|GIT_SSL_CA(INFO|PATH))$",
 );
 const SECRET_NAME =
   /token|secret|passw|passphrase|credential|auth(?!or(?!i[sz]))|cookie|dsn|webhook|(^|[_-])(pass|pat|pw)$|[_-]pwd$|key/i;

@@ -2,7 +2,8 @@ import type { Dispatcher } from "undici";
 import type { Token } from "../../config/forge-token.js";
 import type { Site } from "../../config/forges/sites.js";
 import { fieldsOf, parseJson } from "../../protocol/messages.js";
-import { createDispatcher, diagnose, fetchThrough, TRUST_HINT } from "../../util/network.js";
+import { trustHint } from "../../util/authorities.js";
+import { createDispatcher, diagnose, fetchThrough } from "../../util/network.js";
 import { error, type Finding, warning } from "../finding.js";
 
 const TIMEOUT_MS = 10_000;
@@ -29,7 +30,7 @@ export async function tryToken(site: Site, token: Token, env: NodeJS.ProcessEnv)
     return warning(`${unconfirmed} answered ${status}, without the token's user.`, fix);
   } catch (problem) {
     const { kind, detail } = diagnose(problem);
-    const fix = kind === "untrusted" ? TRUST_HINT : `Check the network, HTTPS_PROXY, NO_PROXY and ${site.urlKey}`;
+    const fix = kind === "untrusted" ? trustHint(env) : `Check the network, HTTPS_PROXY, NO_PROXY and ${site.urlKey}`;
     return warning(`${unconfirmed} cannot be reached (${detail}).`, `${fix}.`);
   } finally {
     await dispatcher?.destroy();

@@ -28,7 +28,7 @@ export interface ShutdownHooks {
   finishRefreshes(): Promise<void>;
   endStreams(): Promise<void>;
   /** Returns the addresses that should now be free. */
-  stopListening(): Address[];
+  stopListening(): Promise<Address[]>;
 }
 
 // After the drain deadline these timeouts add up, with the log's flush, to less than 5 s.
@@ -115,7 +115,7 @@ export function installShutdown(
       return "";
     },
     async "kill and verify"() {
-      const addresses = [...hooks.stopListening(), ...workerPorts.map((port) => ({ host: LOOPBACK, port }))];
+      const addresses = [...(await hooks.stopListening()), ...workerPorts.map((port) => ({ host: LOOPBACK, port }))];
       const killed = record.killGroups();
       for (const { label, pid } of killed) logger.warn(`${label} (pid ${pid}) was still there, and is killed`);
       await settlesWithin(REAP_MS, Promise.all(fleet.workers.map((worker) => worker.exited)));

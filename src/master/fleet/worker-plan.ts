@@ -4,6 +4,7 @@ import type { Checkout } from "../../git/checkout.js";
 import type { RepoCheck } from "../../git/repo-check.js";
 import { runsTheSame, type ServerSpec } from "../../protocol/server-spec.js";
 import type { ServerStatus, WorkerSettings } from "../../protocol/worker-link.js";
+import { isNetworkVariable } from "../../util/authorities.js";
 
 /** What a slot's worker should be, given the settings and the state of the disk. */
 export interface WorkerPlan {
@@ -50,9 +51,6 @@ export function findServer({ settings }: WorkerPlan, id: string): ServerSpec | u
   return settings.servers.find((server) => server.id === id);
 }
 
-/** Node reads these as it starts, and so does the worker's pool of connections. */
-const READ_AT_START = /^(NODE_|SSL_CERT_|(HTTPS?|ALL|NO)_PROXY$)/i;
-
 /**
  * A new process is the surest way to apply a change to the worker itself. The running one takes it on in place
  * where that saves an agent's instance which the change does not concern.
@@ -60,7 +58,8 @@ const READ_AT_START = /^(NODE_|SSL_CERT_|(HTTPS?|ALL|NO)_PROXY$)/i;
 export function needsNewProcess(before: WorkerPlan, after: WorkerPlan, instances: ServerStatus[]): boolean {
   const differs = (part: (plan: WorkerPlan) => unknown) => !isDeepStrictEqual(part(before), part(after));
   if (!differs(({ env, pinnedPort, settings }) => [env, pinnedPort, settings.repo])) return false;
-  const readAtStart = ({ env }: WorkerPlan) => Object.entries(env).filter(([name]) => READ_AT_START.test(name));
+  const readAtStart = ({ env }: WorkerPlan) =>
+    Object.entries(env).filter(([name]) => name.startsWith("NODE_") || isNetworkVariable(name));
   if (differs(readAtStart) || differs(({ settings }) => settings.repo?.path)) return true;
   return !instances.some(({ id, owner, state }) => {
     const [old, next] = [findServer(before, id), findServer(after, id)];

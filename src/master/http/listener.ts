@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import type { Server as HttpServer } from "node:http";
 import { type AddressInfo, createServer, type ListenOptions, type Server } from "node:net";
+import { setImmediate as afterPendingInput } from "node:timers/promises";
 import type { Settings } from "../../config/settings.js";
 import { isPortFree, LOOPBACK } from "../../supervision/ports.js";
 import { codeOf, Failure, messageOf, UsageFailure } from "../../util/failure.js";
+import { settlesWithin } from "../../util/waiting.js";
 import type { Address } from "../fleet/shutdown.js";
 import { HandOver } from "./hand-over.js";
 import { BACKLOG } from "./socket-handles.js";
@@ -14,13 +16,14 @@ export interface Listener {
   /** Only for sockets that systemd or the keeper holds. */
   handOver?: HandOver;
   /** Returns the addresses that should now be free: none, for sockets that systemd or the keeper holds. */
-  close(): Address[];
+  close(): Promise<Address[]>;
 }
 
 /** Gives the listening sockets to the keeper. */
 export type ShareSockets = (servers: Server[]) => Promise<void>;
 
 const FIRST_INHERITED_FD = 3;
+const LAST_ANSWERS_MS = 150;
 
 /**
  * Binds the configured address, or takes over the sockets that systemd or the keeper passed in. `prepare` runs before any
@@ -63,12 +66,25 @@ export async function listen(
   return {
     url: urlOf(addresses[0] as Address),
     handOver,
-    close() {
-      for (const server of servers) server.close();
+    async close() {
+      // A proxy cannot send a call on to another replica if its connection is cut without an answer.
+      await settlesWithin(LAST_ANSWERS_MS, acceptQueued(http));
+      const closed = servers.map((server) => new Promise((resolve) => server.close(resolve)));
+      await settlesWithin(LAST_ANSWERS_MS, Promise.all(closed));
       http.closeAllConnections();
       return isHeld ? [] : addresses;
     },
   };
+}
+
+/** Closing a port resets the connections in its queue, of which a turn of the event loop may accept only one. */
+async function acceptQueued(http: HttpServer): Promise<void> {
+  let quietTurns = 0;
+  http.on("connection", () => {
+    quietTurns = 0;
+  });
+  // The first turn may be past its input already.
+  while (quietTurns++ < 2) await afterPendingInput();
 }
 
 export function urlOf({ host, port }: Address): string {

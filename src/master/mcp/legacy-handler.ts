@@ -14,6 +14,7 @@ import {
 import { merge } from "../../util/merge.js";
 import { agentKeyOf, UNKNOWN_DIRECTORY } from "../context/request-context.js";
 import { CancelledByClient } from "../routing/call-tracker.js";
+import { canFailOver, leaveToAnotherReplica } from "../routing/failover.js";
 import {
   CAPABILITIES,
   type ClientClaims,
@@ -64,6 +65,7 @@ export class LegacyHandler {
     responder.logLevel = () => session.logLevel;
     if (Array.isArray(body)) return this.batch(body, session, inbound);
     if (!isRequest(body)) {
+      if (canFailOver(inbound.headers) && this.isAboutUnknownCall(body, session)) throw leaveToAnotherReplica();
       this.receive(body, session);
       return responder.end(202);
     }
@@ -109,6 +111,11 @@ export class LegacyHandler {
 
   endStreams(): void {
     for (const session of this.sessions.all) session.endStreams();
+  }
+
+  private isAboutUnknownCall({ id, method, params }: Message, session: Session): boolean {
+    if (method === undefined) return !this.services.questions.awaits(id);
+    return method === "notifications/cancelled" && ![...session.calls].some((call) => call.id === params?.requestId);
   }
 
   private receive(message: Message, session: Session): void {

@@ -6,6 +6,7 @@ import type { Kind } from "../catalog/items.js";
 import type { Fleet } from "../fleet/fleet.js";
 import { type Call, type QuestionState, type Route, refusedRoute } from "./call.js";
 import type { CallTracker } from "./call-tracker.js";
+import { canFailOver, leaveToAnotherReplica } from "./failover.js";
 import type { NamedCalls } from "./named-calls.js";
 import type { Questions } from "./questions.js";
 import type { Resources } from "./resources.js";
@@ -35,6 +36,7 @@ export class Dispatcher {
   async dispatch(call: Call): Promise<Reply> {
     const { namedCalls, resources } = this.parts;
     const { method } = call;
+    if (canFailOver(call.headers) && (await this.isForAnotherReplica(call))) throw leaveToAnotherReplica();
     switch (method) {
       case "tools/call":
         return this.run(call, (admitted) => namedCalls.route("tools", admitted));
@@ -57,6 +59,13 @@ export class Dispatcher {
       default:
         throw new RpcFailure(ErrorCode.methodNotFound, "unknown_method", `Method not found: ${method.slice(0, 100)}`);
     }
+  }
+
+  private async isForAnotherReplica({ params: { requestState } }: Call): Promise<boolean> {
+    const { fleet, questions } = this.parts;
+    if (requestState === undefined) return fleet.isDraining;
+    const { id } = await questions.verify(requestState);
+    return id !== "" && !questions.awaits(id);
   }
 
   private async list(kind: Kind, { params, context }: Call): Promise<Reply> {

@@ -69,6 +69,11 @@ export class Questions {
     return this.held.size > 0 || [...this.sent.values()].some(({ awaitedUntil }) => awakeClock.now() < awaitedUntil);
   }
 
+  /** By the id of an older client's response, or the one in a request state. */
+  awaits(id: unknown): boolean {
+    return this.sent.has(id) || this.held.has(String(id));
+  }
+
   /** Puts questions to an older client during its call. Those still open at `until` are withdrawn. */
   async ask(
     { context, channel }: Call,

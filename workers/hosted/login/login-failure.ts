@@ -16,8 +16,9 @@ export class LoginRequired extends LoginFailure {
     private readonly login: LoginRef,
     private readonly need: LoginNeed,
     private readonly refusedToken?: string,
+    serverReason = "",
   ) {
-    super(describeLoginNeed(need.reason, login.command));
+    super(describeLoginNeed(need.reason, login.command) + (serverReason && ` The server said "${serverReason}".`));
   }
 
   /** The master hears of the need only now, since a server may refuse a probe or a stream and still take calls. */

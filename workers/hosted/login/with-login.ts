@@ -3,6 +3,7 @@ import { NotDelivered } from "../../../src/protocol/errors.js";
 import type { LoginNeed, LoginRef, TokenAnswer } from "../../../src/protocol/logins.js";
 import { readProviderMetadata, readResourceMetadata } from "../../../src/protocol/oauth-metadata.js";
 import { clip } from "../../../src/util/wording.js";
+import { RefusedResponse } from "../transports/refused-response.js";
 import { currentToken, lastToken, requestToken, tokenIn } from "./access-tokens.js";
 import { LoginFailure, LoginRequired } from "./login-failure.js";
 
@@ -32,11 +33,10 @@ export function withLogin(send: FetchLike, login: LoginRef, serverUrl: URL): Fet
       if (answer.kind === "unavailable") throw new LoginFailure(answer.reason);
       const token = tokenIn(answer);
       const response = await send(url, withToken(init, token));
-      if (response.status !== 401 && response.status !== 403) {
+      if (!(response instanceof RefusedResponse && response.isDenial)) {
         if (response.ok) refreshPausedUntil.delete(login.id);
         return response;
       }
-      await response.body?.cancel();
 
       if (wasRefreshed && response.status === 401) refreshPausedUntil.set(login.id, Date.now() + REFRESH_PAUSE_MS);
       const mayRefresh = response.status === 401 && Date.now() >= (refreshPausedUntil.get(login.id) ?? 0);
@@ -45,8 +45,9 @@ export function withLogin(send: FetchLike, login: LoginRef, serverUrl: URL): Fet
       if (answer.kind === "unavailable" || (answer.kind === "token" && answer.accessToken !== token)) continue;
 
       const need = await loginNeed(response, answer, () => login.isConfigured || publishesOAuth(serverUrl, send));
-      if (need) throw new LoginRequired(login, need, token);
-      if (token) throw new NotDelivered("answered HTTP 403: it does not allow this to the account that is logged in");
+      if (need) throw new LoginRequired(login, need, token, response.reason);
+      if (token && !response.reason)
+        throw new NotDelivered("answered HTTP 403: it does not allow this to the account that is logged in");
       return response;
     }
   };

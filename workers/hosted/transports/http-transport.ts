@@ -8,19 +8,19 @@ import {
   StreamableHTTPClientTransport,
 } from "@modelcontextprotocol/client";
 import { LRUCache } from "lru-cache";
-import { ErrorCode, NotDelivered } from "../../../src/protocol/errors.js";
 import { readServerMessages } from "../../../src/protocol/leniency.js";
-import { fieldsOf, type Message, parseJson, type RequestId } from "../../../src/protocol/messages.js";
+import { type Message, parseJson, type RequestId } from "../../../src/protocol/messages.js";
 import { parseExact } from "../../../src/util/exact-json.js";
 import { Failure } from "../../../src/util/failure.js";
+import { diagnose } from "../../../src/util/network.js";
 import { deferred, settlesWithin } from "../../../src/util/waiting.js";
 import { Cookies } from "./cookies.js";
+import { SessionForgotten } from "./forgotten-session.js";
+import { RefusedResponse } from "./refused-response.js";
 import { tidyResponse } from "./tidy-response.js";
 import { HttpRefusal, type Transport, type TransportEvents } from "./transport.js";
 
-const FORGOT_SESSION = "forgot its session, as after a restart";
 const NO_ANSWER = 'which holds no MCP answer. Check that "url" is its MCP endpoint';
-const HANDSHAKE: unknown[] = ["initialize", "server/discover"];
 const SDK_PREFIX = "Error POSTing to endpoint: ";
 const ACCEPTED = 202;
 const LINGER_MS = 1000;
@@ -100,14 +100,15 @@ export class HttpTransport implements Transport {
   }
 
   private openSession(protocolVersion?: string): StreamableHTTPClientTransport {
-    const watchStream = async (response: Response, method?: string) => {
-      if (method !== "GET") return;
-      this.hadNotificationStream ||= response.ok;
-      // A server without a notification stream may refuse every GET.
-      if (this.hadNotificationStream && (await this.saysSessionUnknown(response))) this.events.onStale(FORGOT_SESSION);
+    const watchStream = (response: Response, method?: string) => {
+      this.hadNotificationStream ||= method === "GET" && response.ok;
     };
     const options = { ...this.options(watchStream), protocolVersion, reconnectionOptions: NEVER_GIVE_UP };
     const session = new StreamableHTTPClientTransport(this.url, options);
+    session.onerror = (error) => {
+      // A server without a notification stream may refuse every GET.
+      if (error instanceof SessionForgotten && this.hadNotificationStream) this.events.onStale(error.message);
+    };
     session.onmessage = (message) => {
       if (!("method" in message)) this.finish(Number(message.id), 0);
       this.events.onMessage(message as Message);
@@ -123,14 +124,10 @@ export class HttpTransport implements Transport {
     cookieOwner?: string,
   ): Promise<void> {
     let [status, type] = [0, ""];
-    const options = this.options(async (response, method) => {
+    const options = this.options((response, method) => {
       // A GET resumes the stream of a call that has arrived.
       if (method !== "POST") return;
-      if (!HANDSHAKE.includes(message.method) && (await this.saysSessionUnknown(response))) {
-        await response.body?.cancel();
-        this.events.onStale(FORGOT_SESSION);
-        throw new NotDelivered(FORGOT_SESSION);
-      }
+      if (response instanceof RefusedResponse) throw response.failure;
       [status, type] = [response.status, response.headers.get("content-type")?.split(";")[0] ?? "no content"];
     }, cookieOwner);
     const { protocolVersion } = this.session;
@@ -152,7 +149,7 @@ export class HttpTransport implements Transport {
     await transport.start();
     const onRequestStreamEnd = () => this.requests.has(id) && this.fail(id, lastError);
     await transport.send(message as JSONRPCMessage, { headers, onRequestStreamEnd }).catch((error) => {
-      throw isUnreadable(error) ? noAnswer() : error;
+      throw isUnreadable(error) ? noAnswer() : explain(error);
     });
     if (status !== ACCEPTED && type.trim().toLowerCase() === "text/event-stream") return;
     // Some older servers accept every request, and answer on the session's stream, which may still be opening.
@@ -178,20 +175,10 @@ export class HttpTransport implements Transport {
 
   private fail(id: RequestId, error: unknown): void {
     this.finish(id, 0);
-    if (!(error instanceof SdkHttpError)) {
-      this.events.onUnanswered(id, error);
-      return;
-    }
-    const [response] = readServerMessages(parseJson(String(fieldsOf(error.data).text), parseExact)) ?? [];
-    if (response?.error && Number(response.id) === id) {
-      this.events.onMessage(response, id);
-      return;
-    }
-    const detail = response?.error?.message ?? error.message.replace(SDK_PREFIX, "");
-    this.events.onUnanswered(
-      id,
-      new HttpRefusal(error.status, `answered HTTP ${error.status}: ${detail.slice(0, 300)}`),
-    );
+    if (error instanceof SessionForgotten) this.events.onStale(error.message);
+    const [response] = readServerMessages(parseJson(error instanceof HttpRefusal ? error.body : "", parseExact)) ?? [];
+    if (response?.error && Number(response.id) === id) this.events.onMessage(response, id);
+    else this.events.onUnanswered(id, error);
   }
 
   private finish(id: RequestId, closeAfterMs: number): void {
@@ -200,7 +187,7 @@ export class HttpTransport implements Transport {
     if (transport) setTimeout(() => void transport.close(), closeAfterMs).unref();
   }
 
-  private options(inspect: (response: Response, method?: string) => Promise<void>, cookieOwner?: string) {
+  private options(inspect: (response: Response, method?: string) => void, cookieOwner?: string) {
     const cookies = cookieOwner ? (this.cookiesByOwner.get(cookieOwner) ?? new Cookies()) : this.cookies;
     if (cookieOwner) this.cookiesByOwner.set(cookieOwner, cookies);
     return {
@@ -208,24 +195,23 @@ export class HttpTransport implements Transport {
       requestInit: { headers: this.headers },
       fetch: async (url: string | URL, init?: RequestInit) => {
         const response = await cookies.fetch(this.fetch, url, init);
-        await inspect(response, init?.method);
+        inspect(response, init?.method);
         return tidyResponse(response, this.events.onDamaged);
       },
     };
   }
+}
 
-  /**
-   * The specification says 404, but many servers answer 400, as does one that now speaks another era.
-   * https://github.com/modelcontextprotocol/python-sdk/issues/1004
-   */
-  private async saysSessionUnknown(response: Response): Promise<boolean> {
-    if (response.status !== 400) return response.status === 404 && this.sessionId !== undefined;
-    const text = await response.clone().text();
-    // A tool may have sessions of its own.
-    const { error } = fieldsOf(parseJson(text));
-    if (fieldsOf(error).code === ErrorCode.invalidParams) return false;
-    return /session|not initialized|unsupported protocol version/i.test(text);
-  }
+function explain(error: unknown): unknown {
+  // Only a redirect that the SDK does not follow gets this far.
+  if (error instanceof SdkHttpError)
+    return new HttpRefusal(
+      error.status,
+      `answered HTTP ${error.status}: ${error.message.replace(SDK_PREFIX, "").slice(0, 300)}`,
+    );
+  return error instanceof TypeError && error.cause
+    ? new Failure(`broke off its answer: ${diagnose(error).detail}`)
+    : error;
 }
 
 /** The SDK's own text for these errors is a dump of its schema. */

@@ -4,8 +4,9 @@ import { Failure, messageOf } from "../../../src/util/failure.js";
 import { deferred } from "../../../src/util/waiting.js";
 import { LoginFailure } from "../login/login-failure.js";
 import { Cookies } from "./cookies.js";
+import { RefusedResponse } from "./refused-response.js";
 import { tidyResponse } from "./tidy-response.js";
-import type { Transport, TransportEvents } from "./transport.js";
+import { HttpRefusal, type Transport, type TransportEvents } from "./transport.js";
 
 /** A remote server on the older HTTP+SSE transport, whose session lasts as long as its one stream. */
 export class SseTransport implements Transport {
@@ -22,6 +23,7 @@ export class SseTransport implements Transport {
     headers: Record<string, string>,
     remoteFetch: FetchLike,
     private readonly events: TransportEvents,
+    httpRefusal?: string,
   ) {
     const cookies = new Cookies();
     this.transport = new SSEClientTransport(url, {
@@ -29,7 +31,10 @@ export class SseTransport implements Transport {
       fetch: (address, init) =>
         cookies
           .fetch(remoteFetch, address, init)
-          .then((response) => tidyResponse(response, events.onDamaged))
+          .then((response) => {
+            if (response instanceof RefusedResponse) throw response.failure;
+            return tidyResponse(response, events.onDamaged);
+          })
           .catch((error) => {
             // The SDK passes on only the text of a stream's error.
             if (error instanceof Failure) this.fetchFailure = error;
@@ -42,7 +47,12 @@ export class SseTransport implements Transport {
       (error) => {
         // The handshake gets this one as it is, since it is not the server's failure.
         if (this.fetchFailure instanceof LoginFailure) throw this.fetchFailure;
-        this.close(this.fetchFailure?.message ?? `does not answer as an MCP server at that URL: ${messageOf(error)}`);
+        const { fetchFailure } = this;
+        const isNoServer =
+          !fetchFailure || (fetchFailure instanceof HttpRefusal && [404, 405].includes(fetchFailure.status));
+        const detail = messageOf(fetchFailure ?? error);
+        const cause = isNoServer ? `does not answer as an MCP server at that URL: ${detail}` : detail;
+        this.close(httpRefusal ? `${httpRefusal}. Over HTTP+SSE, it ${cause}` : cause);
       },
     );
   }

@@ -9,16 +9,14 @@ type OnDamaged = (damaged: DamagedMessage) => void;
 
 /** The same response, with each message in it in the specification's form, and in one that the SDK will not round. */
 export async function tidyResponse(response: Response, onDamaged: OnDamaged): Promise<Response> {
-  // The SDK reads the error in a 400 itself.
-  const isRead = response.ok ? response.status !== 202 : response.status === 400;
-  if (!isRead || !response.body) return response;
-  if (response.ok && response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) {
+  if (!response.ok || response.status === 202 || !response.body) return response;
+  if (response.headers.get("content-type")?.toLowerCase().startsWith("text/event-stream")) {
     const text = response.body.pipeThrough(new TextDecoderStream());
     return new Response(text.pipeThrough(tidyEvents(onDamaged)), response);
   }
   const body = await response.text();
   const messages = readServerMessages(parseJson(body, parseExact));
-  const damaged = messages || !response.ok ? undefined : readDamagedMessage(body);
+  const damaged = messages ? undefined : readDamagedMessage(body);
   // Nothing else can follow in this response, so its request has failed.
   if (damaged) throw damaged.failure;
   const tidy = new Response(messages ? JSON.stringify(messages.length === 1 ? messages[0] : messages) : body, response);

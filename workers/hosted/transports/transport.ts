@@ -39,6 +39,7 @@ export class HttpRefusal extends Failure {
   constructor(
     readonly status: number,
     message: string,
+    readonly body = "",
   ) {
     super(message);
   }

@@ -3,8 +3,8 @@ import { fetch, type Headers, type RequestInit, type Response } from "undici";
 import { NotDelivered } from "../../../../src/protocol/errors.js";
 import { parseJson } from "../../../../src/protocol/messages.js";
 import { Failure } from "../../../../src/util/failure.js";
-import { diagnose, TRUST_HINT } from "../../../../src/util/network.js";
-import { dispatcher } from "../../../runtime/network.js";
+import { diagnose } from "../../../../src/util/network.js";
+import { dispatcher, rereadAuthorities } from "../../../runtime/network.js";
 
 /** This leaves a call the time to try again, or to look whether a write has arrived. */
 export const TIMEOUT_MS = 15_000;
@@ -74,7 +74,7 @@ export function networkFailure(url: string, error: unknown): Failure {
     return new LostAnswer(`${origin} did not answer in time.`);
   const { kind, detail } = diagnose(error);
   if (kind === "untrusted")
-    return new NotDelivered(`The certificate of ${origin} is not trusted (${detail}). ${TRUST_HINT}.`);
+    return new NotDelivered(`The certificate of ${origin} is not trusted (${detail}). ${rereadAuthorities()}.`);
   if (kind === "unreachable") {
     return new NotDelivered(
       `Cannot reach ${origin} (${detail}). Check the network, HTTPS_PROXY and NO_PROXY, and the forge's address in the config.`,
