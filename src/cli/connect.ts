@@ -68,7 +68,7 @@ function profileInUse({ configFile, stateDir }: Locations, client: AgentClient, 
 function withoutTokenInGit(locations: Locations, client: AgentClient, scope: ConnectionScope, entry: Fields): Fields {
   const exposure = holdsToken(entry) && gitExposureOf(client.file());
   if (!exposure) return entry;
-  const cause = `${client.file()} lies in the git repository ${exposure.root}`;
+  const cause = `${client.file()} lies in the git repository ${exposure.gitDir ?? exposure.root}`;
   const relay = entryFor(locations, client, scope);
   if (holdsToken(relay))
     throw new Failure(

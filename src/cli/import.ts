@@ -22,8 +22,6 @@ interface Options {
 const ENVIRONMENT_NOTE =
   "A hosted server does not inherit your shell's variables. " +
   'If one relied on that, add "NAME": "${NAME}" to its "env", and NAME=... to the secrets file.';
-const HIDDEN_SWITCHES_NOTE =
-  'VS Code and Cursor keep what you turn off in their windows in a database that repomux does not read. Put such tools under "tools": {"deny": [...]}.';
 
 export async function importFiles(
   locations: Locations,
@@ -84,7 +82,6 @@ function closingLines(locations: Locations, report: ImportReport, { dryRun, move
       imported.some(({ whyItStays }) => !whyItStays) &&
       "The client's file is unchanged, so it runs its own copies too. --move takes them out.",
     added.some(({ source }) => source.entry.command) && ENVIRONMENT_NOTE,
-    added.some(({ source }) => /\/(\.vscode|Code|\.cursor)\//.test(source.file)) && HIDDEN_SWITCHES_NOTE,
     ...(dryRun ? [] : loginHints(locations, added)),
   ];
   return lines.filter((line) => typeof line === "string");

@@ -78,7 +78,7 @@ async function grant(
   if (!yes && !(await confirm(`Let these run as you, in every worktree of "${repo.name}"? [y/N] `)))
     throw new Failure('Nothing was trusted. Answer "y", or give --yes.');
   // What was shown is trusted, whatever the file holds by now.
-  await saveTrust(repo.path, name, grants);
+  await saveTrust(repo.path, name, grants, file.text);
   await setServerFiles(locations, repo, [...new Set([...repo.serverFiles, name])]);
   print(printable(`Following ${file.path}. A new or changed entry needs "repomux trust" again.`));
 }

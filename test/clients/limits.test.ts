@@ -209,6 +209,27 @@ test.each([
   expect([imported, api]).toEqual([mcpServers, { path: api.path, ...expected }]);
 });
 
+test.each([
+  { v: 3, owners: { me: ["local:db:drop", "local:db2:read"] } },
+  { v: 1, owners: { me: { "local:db:drop": false, "local:db:read": true } } },
+])("a tool that is switched off in Claude Desktop stays off: %j", async (toggles) => {
+  const files = { "Claude/claude_desktop_config.json": { mcpServers }, "Claude/mcp-user-tool-toggles.json": toggles };
+  expect((await importing(files)).mcpServers).toEqual({ db: { ...db, ...deny("drop") } });
+});
+
+test.each([
+  ["disallowedTools: Write, mcp__db__drop", OFF, "disabled"],
+  ["disallowedTools:\n  - mcp__db", OFF, "disabled"],
+  ["disallowedTools: mcp__db__drop, mcp__repomux__db__drop", {}],
+  ["tools: Read, mcp__db__read", {}, "reviewer.md lists its tools"],
+  ["tools: mcp__db2__read\nmodel: mcp__db", {}],
+])("a subagent of Claude Code neither gains nor loses a tool: %j", async (lines, expected, whyItStays = undefined) => {
+  const agent = `---\ndescription: Use it: when [\n${lines}\n---\ntools: mcp__db`;
+  const { mcpServers: imported, report } = await importing({ ...claude({}), ".claude/agents/reviewer.md": agent });
+  expect(imported).toEqual({ db: { ...db, ...expected } });
+  expect(report.imported[0].whyItStays).toEqual(whyItStays && expect.stringContaining(whyItStays));
+});
+
 test("a limit in a checkout that is not served disables the server, since that one may be added later", async () => {
   const box = sandbox();
   box.repo("web");

@@ -2,7 +2,7 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import jsonc from "jsonc-parser";
 import { expect, test } from "vitest";
-import { sandbox } from "../support/sandbox.js";
+import { CLI, sandbox } from "../support/sandbox.js";
 import { probe } from "../support/servers.js";
 
 const read = (file) => readFileSync(file, "utf8");
@@ -82,7 +82,7 @@ test("a deny pattern from Claude Code's rules denies, and no warning says that i
 test("export has the trusted servers, exact names for a pattern, and nothing of a repository that is off", async () => {
   const mcpServers = { db: probe({}, { tools: { deny: ["ec*"] } }) };
   const { box, shop } = shopWithWorktree({ mcpServers }, { ".mcp.json": JSON.stringify(pg("${repo.path}")) });
-  const exported = async () => JSON.parse((await box.cli(["export", "--repo", "shop"])).stdout).mcpServers;
+  const exported = async () => JSON.parse((await box.cli(["export", "--repo", "shop", "--all"])).stdout).mcpServers;
   await box.cli(["trust", "--yes"], { cwd: shop });
   expect(await exported()).toEqual(pg(".").mcpServers);
 
@@ -95,6 +95,21 @@ test("export has the trusted servers, exact names for a pattern, and nothing of 
     box.writeConfig({ mcpServers, repositories: { shop: { path: shop, ...limit } } });
     expect(await box.cli(["export", "--repo", "shop"])).toMatchObject({ code: 2, stdout: "" });
   }
+});
+
+test("export onto a trusted file, which the shell empties, puts it back", async () => {
+  const { box, shop } = shopWithWorktree({ mcpServers: { db: probe() } }, { ".mcp.json": "{}" });
+  const text = `// Not committed yet\n${JSON.stringify(pg("shop"))}`;
+  const file = box.write("shop/.mcp.json", text);
+  await box.cli(["trust", "--yes"], { cwd: shop });
+  const exportTo = (target, ...flags) =>
+    box.spawn("sh", ["-c", '"$@" > "$0"', target, process.execPath, CLI, "export", ...flags]).exited;
+  for (const flags of [[], ["--repo", "shop"]]) {
+    expect(await exportTo(file, ...flags)).toMatchObject({ code: 2, stderr: expect.stringContaining("last trusted") });
+    expect(read(file)).toBe(text);
+  }
+  await exportTo(box.path("out.json"), "--repo", "shop");
+  expect(parse(box.path("out.json")).mcpServers).toMatchObject(pg("shop").mcpServers);
 });
 
 test("a config that git would commit gets no password, whatever its name", async () => {

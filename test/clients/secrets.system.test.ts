@@ -48,6 +48,30 @@ test("nor in a home that is a repository itself", async () => {
   expect(staged(box, box.home)).not.toMatch(new RegExp(`s3cret|${token}`));
 });
 
+test.each([".cfg", "code/dotfiles.git", ".local/share/yadm/repo.git"])(
+  "nor with a bare repository in %s",
+  async (name) => {
+    const box = sandbox();
+    const gitDir = box.path(name);
+    box.git(box.home, "init", "--bare", gitDir);
+    const dotfiles = (...args) => box.git(box.home, `--git-dir=${gitDir}`, "--work-tree=.", ...args);
+    dotfiles("add", box.write(".cursor/mcp.json", "{}\n"), box.write(box.secretsFile, "\n"));
+    expect((await box.cli(["connect", "cursor", "codex"])).stderr).toContain(
+      `lies in the git repository ${gitDir}, so`,
+    );
+    const token = await tokenOf(box);
+    expect(dotfiles("diff")).toContain('"stdio"');
+    expect(dotfiles("diff")).not.toContain(token);
+    expect(read(box.path(".codex/config.toml"))).toContain(token);
+
+    const add = () => box.cli(["server", "add", "shop", "--env", "SHOP_TOKEN=s3cret", "--", "shop"]);
+    const [, untrack] = /Run "(git .*?)"/.exec((await add()).stderr);
+    expect(dotfiles("diff")).not.toContain("s3cret");
+    await box.spawn("sh", ["-c", untrack]).exited;
+    expect((await add()).code).toBe(0);
+  },
+);
+
 test("secrets that git already tracks get no more, and no tool serves them", async () => {
   const box = sandbox();
   const dotfiles = withDotfiles(box, { "repomux/env": "PW=s3cret\n" });

@@ -157,7 +157,7 @@ function folderFromEnv(variable: string, defaultUnderHome = ""): string {
   return resolve(process.env[variable] || join(homedir(), defaultUnderHome));
 }
 
-function applicationData(): string {
+export function applicationData(): string {
   return isMac() ? join(homedir(), "Library/Application Support") : configHome();
 }
 

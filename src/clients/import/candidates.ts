@@ -13,7 +13,9 @@ import { shellWord } from "../../util/wording.js";
 import { type ClientServer, readClientServers } from "../config-files/servers.js";
 import { ownEntryName } from "../config-files/table.js";
 import { ClientLimits, limitsOfEntry } from "../limits/client-limits.js";
+import { editorWindowsOf } from "../limits/editor-windows.js";
 import { isAsStrict, type Limits, NO_LIMITS, strictest } from "../limits/rules.js";
+import { subagentsOf } from "../limits/subagents.js";
 import type { Placement } from "./entry-writer.js";
 import { isPluginFile, type Project, pluginNameOf, projectAt, projectOfFile } from "./origin.js";
 
@@ -49,8 +51,10 @@ export async function findCandidates(
     );
   }
   const ports = [String(listen.port), URL.parse(findRunningGateway(stateDir)?.url ?? "")?.port];
-  const client = new ClientLimits(file);
   const checkouts = (await Promise.all(repos.map(({ path }) => checkoutRootsOf(path)))).flat();
+  const subagents = subagentsOf(file, checkouts);
+  const windows = servers.some(({ isOurs }) => !isOurs) ? editorWindowsOf(file) : [];
+  const client = new ClientLimits(file, [...windows, ...subagents]);
   const others = [...checkouts, ...client.knownProjects.filter(existsSync)];
   const folders = new Set([...repos.map(({ path }) => path), ...others]);
   const projects = await Promise.all([...folders].map((folder) => projectAt(folder, repos)));
@@ -80,7 +84,10 @@ export async function findCandidates(
       ...roots.map((root) => client.inProject(ruled, join(root, origin?.subfolder ?? ""))),
       destination ? inRepo(destination) : NO_LIMITS,
     ]);
-    const placed = { ...server, file, origin, destination, whyItStays };
+    const subagent = subagents.find(({ needs }) => needs(name))?.file;
+    const whyNeeded =
+      subagent && `${subagent} lists its tools. There, write "mcp__repomux__${name}" for "mcp__${name}"`;
+    const placed = { ...server, file, origin, destination, whyItStays: whyItStays ?? whyNeeded };
     if (destination) return { ...placed, limits, repoLimits: [] };
     // A local server cannot run outside every repository, but any checkout may be added later.
     const unserved = projects.filter(({ repo, checkout }) => !repo && (checkout || entry.url));

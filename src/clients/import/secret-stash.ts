@@ -28,6 +28,21 @@ const UNQUOTABLE = /(\\*(?:['\r]|\\$))/;
 /** The options of npx, uvx, python, sh and docker that are followed by what to run, or by a variable's name. */
 const LAUNCHER_OPTION = /^(-[ymceitv]|-it|-lc|--(yes|rm|init|env|from|with|package|interactive))$/;
 
+/** Connection strings that are no URL, or whose password is too short to be redacted. */
+const HOLDS_LOGIN = new RegExp(
+  [
+    // user:password@tcp(host)/db, but not a package or an image with its version
+    String.raw`^(?!npm:|jsr:|github:)[\w.-]+:[^/@\s]+@(?!sha256:)`,
+    // Oracle's user/password@host:1521
+    String.raw`^(jdbc:\S+:)?\w+/[^/@\s]+@/*(?!sha256:)[\w.-]+[:/]`,
+    String.raw`[;&? ](password|pwd) ?= ?[^\s;&$]`,
+  ].join("|"),
+  "i",
+);
+/** An option, a subcommand, or the name of a file, package or image. */
+const NO_PASSWORD =
+  /^(--[\w-]+|-[a-zA-Z]{1,3}|[a-z_-]+|[\w@./-]*(\/[\w@.:-]*|\.[a-z]+|@(latest|[\d.]+))|(npm|jsr|github):\S+)$/;
+
 /** Collects the literal secrets of imported entries, for the secrets file. */
 export class SecretStash {
   constructor(
@@ -53,7 +68,7 @@ export class SecretStash {
     const hide = (name: string, value: string) => this.hide(server, name, value);
     // Under the name "password", only a path, a switch and a short number are no secret.
     const hideSetting = (name: string, value: string) =>
-      storesAll && !REFERENCE.test(value) && looksSecret("password", value)
+      storesAll && !REFERENCE.test(value) && !/^\.+$/.test(value) && looksSecret("password", value)
         ? this.store(server, name, value)
         : hide(name, value);
     return mapTexts(withoutUserInUrl(entry), (written, key, name) => {
@@ -79,7 +94,7 @@ export class SecretStash {
 
   private hide(server: string, name: string, value: string): string {
     if (REFERENCE.test(value)) return this.hideBesideVariables(server, name, this.hideDefaults(server, name, value));
-    return looksSecret(name, value) ? this.store(server, name, value) : value;
+    return looksSecret(name, value) || HOLDS_LOGIN.test(value) ? this.store(server, name, value) : value;
   }
 
   /** Replaces `${KEY:-secret}` by `${KEY}` if KEY is set now, and else by a new variable that holds the secret. */
@@ -148,7 +163,10 @@ function hideInArgument(previous: string, argument: string, hide: Hide, hideSett
   const hidden = name && value && isNamed ? name + separator + hideSetting(name, value) : argument;
   if (hidden !== argument) return hidden;
   const isValue = /^--?[\w-]+$/.test(previous) && !argument.startsWith("-") && !LAUNCHER_OPTION.test(previous);
-  return isValue ? hideSetting(previous, argument) : hide("", argument);
+  if (isValue) return hideSetting(previous, argument);
+  // The first argument, and what follows a launcher's option, say what to run.
+  const isOperand = previous !== "" && !LAUNCHER_OPTION.test(previous) && !NO_PASSWORD.test(argument);
+  return isOperand ? hideSetting("", argument) : hide("", argument);
 }
 
 function hideInUrl(url: string, hide: Hide): string {

@@ -27,6 +27,15 @@ export function claudeRules(settings: Fields, server: RuledServer): Rule[] {
   ];
 }
 
+/** For each account, Claude Desktop lists the tools that are switched off, or else maps each to its switch. */
+export function claudeDesktopRules({ owners }: Fields, { name }: RuledServer): Rule[] {
+  const switchedOff = (tools: unknown) =>
+    Array.isArray(tools) ? textsIn(tools) : Object.entries(fieldsOf(tools)).flatMap(([id, isOn]) => (isOn ? [] : id));
+  return Object.values(fieldsOf(owners))
+    .flatMap(switchedOff)
+    .flatMap((id) => rulesFor(id, `local:${name}:`, "deny", "owners"));
+}
+
 function namesServer(item: unknown, { name, entry, plugin }: RuledServer): boolean {
   if (typeof item === "string") return item === name || item === `plugin:${plugin}:${name}`;
   const { serverName, serverCommand, serverUrl } = fieldsOf(item);

@@ -4,25 +4,38 @@ import { plainEntry, type ReadEntry } from "../../config/entry/plain-entry.js";
 import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
 import { parseClientFile } from "../config-files/document.js";
+import { isSameFile } from "../config-files/table.js";
 import { claudeRules } from "./claude.js";
-import { type Limits, limitsFrom, limitsOfFilter, NO_LIMITS, type RuledServer, strictest } from "./rules.js";
+import {
+  type Limits,
+  limitsFrom,
+  limitsOfFilter,
+  NO_LIMITS,
+  type RuledServer,
+  type RuleSource,
+  strictest,
+} from "./rules.js";
 import { readersFor, settingsFilesOf } from "./settings-files.js";
 
 /** The limits on the servers of one client's file. Each settings file is read once. */
 export class ClientLimits {
   private readonly settings = new Map<string, Fields | Failure>();
 
-  constructor(private readonly file: string) {}
+  constructor(
+    private readonly file: string,
+    private readonly sources: RuleSource[] = [],
+  ) {}
 
   /** The folders that the client has been used in, where it keeps such a list. */
   get knownProjects(): string[] {
-    return Object.keys(fieldsOf(fieldsOf(this.read(this.file)).projects));
+    const listed = Object.keys(fieldsOf(fieldsOf(this.read(this.file)).projects));
+    return [...listed, ...this.sources.flatMap(({ folders = [] }) => folders)];
   }
 
   /** The limits that hold wherever the client runs, apart from those in the server's own entry. */
   everywhere(server: RuledServer): Limits {
     const files = new Set([this.file, ...settingsFilesOf(this.file)]);
-    return strictest([...files].map((file) => this.inFile(file, server)));
+    return strictest([...[...files].map((file) => this.inFile(file, server)), ...this.inSources(server)]);
   }
 
   /** The limits that a project adds. */
@@ -31,7 +44,14 @@ export class ClientLimits {
       const ofProject = fieldsOf(fieldsOf(this.read(file)).projects)[folder];
       return isFields(ofProject) ? limitsFrom(claudeRules(ofProject, server), file) : NO_LIMITS;
     });
-    return strictest([...withProjects, ...settingsFilesOf(this.file, folder).map((file) => this.inFile(file, server))]);
+    const inFiles = settingsFilesOf(this.file, folder).map((file) => this.inFile(file, server));
+    return strictest([...withProjects, ...inFiles, ...this.inSources(server, folder)]);
+  }
+
+  private inSources({ name }: RuledServer, folder?: string): Limits[] {
+    return this.sources
+      .filter(({ folders }) => (folder === undefined ? !folders : folders?.some((one) => isSameFile(one, folder))))
+      .map(({ file, rules }) => limitsFrom(rules(name), file));
   }
 
   private inFile(file: string, server: RuledServer): Limits {

@@ -34,6 +34,14 @@ export interface RuledServer {
 /** Finds the rules for a server in one settings file. Spellings differ, so a copy is understood under any name. */
 export type RuleReader = (settings: Fields, server: RuledServer) => Rule[];
 
+/** A place besides its settings in which a client limits servers. It is read by `import` and `trust`, and not followed. */
+export interface RuleSource {
+  file: string;
+  /** The projects that it is for. Absent if it holds everywhere. */
+  folders?: string[];
+  rules(server: string): Rule[];
+}
+
 export interface Limits {
   allow: string[];
   deny: string[];

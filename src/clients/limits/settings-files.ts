@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, extname, join } from "node:path";
 import { clientNamed, clientOfFile } from "../config-files/table.js";
-import { claudeRules } from "./claude.js";
+import { claudeDesktopRules, claudeRules } from "./claude.js";
 import { ampRules, continuePermissionRules, crushRules, cursorRules, zedRules } from "./editors.js";
 import { geminiEnablementRules, geminiRules } from "./gemini.js";
 import { opencodeRules } from "./opencode.js";
@@ -26,6 +26,7 @@ const inside =
   (...names: string[]) =>
   (folder: string) =>
     names.map((name) => join(folder, name));
+export const claudeFolder = () => process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude");
 const GEMINI_SWITCHES = "mcp-server-enablement.json";
 
 const SETTINGS_FILES: Record<string, SettingsFiles> = {
@@ -34,7 +35,7 @@ const SETTINGS_FILES: Record<string, SettingsFiles> = {
     user: (file) => {
       const managed = isMac ? "/Library/Application Support/ClaudeCode" : "/etc/claude-code";
       return [
-        join(process.env.CLAUDE_CONFIG_DIR || join(homedir(), ".claude"), "settings.json"),
+        join(claudeFolder(), "settings.json"),
         ...(basename(file).startsWith(".claude.json") ? beside(file, ".claude/settings.json") : []),
         userFile("claude"),
         join(managed, "managed-settings.json"),
@@ -43,6 +44,12 @@ const SETTINGS_FILES: Record<string, SettingsFiles> = {
     },
     project: inside(".claude/settings.json", ".claude/settings.local.json"),
     reader: () => claudeRules,
+  },
+  "claude-desktop": {
+    path: /\/claude_desktop_config\.json$/,
+    user: (file) => [file, userFile("claude-desktop")].flatMap((one) => beside(one, "mcp-user-tool-toggles.json")),
+    project: () => [],
+    reader: () => claudeDesktopRules,
   },
   codex: {
     path: /\/\.codex\//,
@@ -124,6 +131,8 @@ export function readersFor(file: string, settingsFile: string): RuleReader[] {
     : [claudeRules, geminiRules, opencodeRules, ampRules, zedRules, cursorRules, crushRules];
 }
 
+export const isClaudeFile = (file: string) => clientOf(file) === SETTINGS_FILES.claude;
+
 function clientOf(file: string): SettingsFiles | undefined {
   const known = SETTINGS_FILES[clientOfFile(file)?.name ?? ""];
   return known ?? Object.values(SETTINGS_FILES).find(({ path }) => path.test(file));
@@ -133,7 +142,7 @@ function opencodeAgents(folder: string): string[] {
   return ["agent", "agents"].flatMap((name) => filesIn(join(folder, name), ".md"));
 }
 
-function filesIn(folder: string, extension: string): string[] {
+export function filesIn(folder: string, extension: string): string[] {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   return names.filter((name) => name.endsWith(extension)).map((name) => join(folder, name));
 }

@@ -1,7 +1,9 @@
 // People link their configs into a repository of dotfiles, where a secret is one `git add -A` from being published.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, realpathSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { xdgHome } from "../../state/locations.js";
 import { Failure } from "../../util/failure.js";
 import { shellWord } from "../../util/wording.js";
 import { followLinks } from "./edit.js";
@@ -12,17 +14,49 @@ export interface GitExposure {
   /** The file's real path inside it. */
   path: string;
   isTracked: boolean;
+  /** The repository, if it is a bare one that has the home folder as its checkout. */
+  gitDir?: string;
 }
 
 /** Where git would commit a file, which need not exist yet. Undefined if it is ignored, or in no checkout. */
 export function gitExposureOf(file: string): GitExposure | undefined {
   const real = realPathOf(followLinks(file));
+  return exposureInCheckout(real) ?? exposureInBareDotfiles(real);
+}
+
+function exposureInCheckout(real: string): GitExposure | undefined {
   let root = dirname(real);
   for (; !existsSync(join(root, ".git")); root = dirname(root)) if (root === "/") return undefined;
   const path = relative(root, real);
   // A tracked file counts as not ignored, and so does one in a checkout that git cannot read.
   if (git(root, "check-ignore", "--quiet", "--", `./${path}`).status === 0) return undefined;
-  return { root, path, isTracked: Boolean(git(root, "--literal-pathspecs", "ls-files", "--", path).stdout) };
+  return { root, path, isTracked: tracks(root, path) };
+}
+
+/** Nothing in the home folder points at such a repository, so it is looked for, also where yadm and vcsh put theirs. */
+function exposureInBareDotfiles(real: string): GitExposure | undefined {
+  const root = realPathOf(homedir());
+  const path = relative(root, real);
+  if (path.startsWith("../")) return undefined;
+  const [config, data] = [xdgHome("XDG_CONFIG_HOME", ".config"), xdgHome("XDG_DATA_HOME", ".local/share")];
+  // macOS asks the user before a program may look into these.
+  const inHome = pathsIn(root).filter((folder) => !/\/(Desktop|Documents|Downloads)$/.test(folder));
+  const gitDir = [...inHome, ...[...inHome, data, join(data, "yadm"), join(config, "vcsh/repo.d")].flatMap(pathsIn)]
+    .filter((folder) => basename(folder) !== ".git" && ["index", "HEAD"].every((one) => existsSync(join(folder, one))))
+    .find((folder) => tracks(root, path, `--git-dir=${folder}`, "--work-tree=."));
+  return gitDir === undefined ? undefined : { root, path, isTracked: true, gitDir };
+}
+
+function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+function tracks(root: string, path: string, ...options: string[]): boolean {
+  return Boolean(git(root, ...options, "--literal-pathspecs", "ls-files", "--", path).stdout);
 }
 
 /** Has git ignore a file that is about to hold secrets, in the one list of rules that is never committed itself. */
@@ -40,8 +74,9 @@ export function keepOutOfGit(file: string): void {
   throw new Failure(`Nothing was saved, because git would commit the secrets in ${file}. ${howToHide(exposure)}`);
 }
 
-export function howToHide({ root, path, isTracked }: GitExposure): string {
-  const untrack = isTracked ? `Run "git -C ${shellWord(root)} rm --cached ${shellWord(path)}". ` : "";
+export function howToHide({ root, path, isTracked, gitDir }: GitExposure): string {
+  const options = `-C ${shellWord(root)}${gitDir ? ` --git-dir ${shellWord(gitDir)} --work-tree .` : ""}`;
+  const untrack = isTracked ? `Run "git ${options} rm --cached ${shellWord(path)}". ` : "";
   return `${untrack}Add /${path} to ${join(root, ".gitignore")}, or set "envFile" to a file outside that repository.`;
 }
 

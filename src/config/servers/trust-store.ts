@@ -22,7 +22,9 @@ export type TrustedEntries = Record<string, TrustedEntry>;
 
 interface TrustStore {
   /** By the file's path under the repository's configured path. */
-  files?: Record<string, TrustedEntries>;
+  files?: Record<string, TrustedEntries | undefined>;
+  /** Each of those files as it was when it was trusted. */
+  texts?: Record<string, string | undefined>;
 }
 
 const storeFile = () => stateFile<TrustStore>(findStateDir(), "trusted-servers.json");
@@ -31,12 +33,18 @@ export function trustedEntriesOf(repoPath: string, file: string): TrustedEntries
   return storeFile().read()?.files?.[join(repoPath, file)] ?? {};
 }
 
+export function trustedTextOf(repoPath: string, file: string): string | undefined {
+  return storeFile().read()?.texts?.[join(repoPath, file)];
+}
+
 /** Replaces what is trusted of one file. Without `entries`, nothing of it is. */
-export function saveTrust(repoPath: string, file: string, entries?: TrustedEntries): Promise<void> {
+export function saveTrust(repoPath: string, file: string, entries?: TrustedEntries, text?: string): Promise<void> {
   ensureStateDir(findStateDir());
   return withStateLock(findStateDir(), "trust", () => {
-    const { [join(repoPath, file)]: _, ...others } = storeFile().read()?.files ?? {};
-    storeFile().write({ files: { ...others, ...(entries && { [join(repoPath, file)]: entries }) } });
+    const path = join(repoPath, file);
+    const { files, texts } = storeFile().read() ?? {};
+    // JSON leaves out a key whose value is undefined.
+    storeFile().write({ files: { ...files, [path]: entries }, texts: { ...texts, [path]: text } });
   });
 }
 
