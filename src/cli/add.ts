@@ -10,6 +10,7 @@ import { scanFolder } from "../git/repository-folders.js";
 import { printable } from "../logging/log-format.js";
 import { type Locations, resolveUserPath } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
+import { isSameFile } from "../util/paths.js";
 import { plural } from "../util/wording.js";
 import { reloadIfRunning } from "./reload.js";
 import { repositoryRootOf } from "./repository-path.js";
@@ -75,7 +76,7 @@ function checkName(name: string, additions: Addition[]): void {
 function addRepository(configFile: string, text: string, path: string, served: RepoSettings[], chosen?: string): Edit {
   const { repos } = settingsFrom(configFile, text);
   const known = [...repos, ...served];
-  const existing = known.find((repo) => isSameFolder(repo.path, path));
+  const existing = known.find((repo) => isSameFile(repo.path, path));
   const name = chosen ?? existing?.name ?? repoNameFor(path);
   // One that was only discovered is added under its name, which is how a user vouches for it.
   const isConfigured = existing && repos.includes(existing);
@@ -92,15 +93,11 @@ function addRepository(configFile: string, text: string, path: string, served: R
 }
 
 function addFolder(configFile: string, text: string, folder: string, checkoutCount: number): Edit {
-  if (settingsFrom(configFile, text).repositoryFolders.some((known) => isSameFolder(known, folder)))
+  if (settingsFrom(configFile, text).repositoryFolders.some((known) => isSameFile(known, folder)))
     return { text, outcome: `The folder ${folder} is already in ${configFile}` };
   const count = plural(checkoutCount, "repository", "repositories");
   return {
     text: appendJsonItem(configFile, text, ["repositoryFolders"], portablePath(folder)),
     outcome: `Added the folder ${folder} (${count} now, and any that you clone there) to ${configFile}`,
   };
-}
-
-function isSameFolder(configured: string, folder: string): boolean {
-  return existsSync(configured) && realpathSync(configured) === realpathSync(folder);
 }

@@ -1,4 +1,4 @@
-import type { SignInLink } from "../dashboard/page-api.js";
+import type { SignInLink } from "../dashboard/dashboard.js";
 import type { Locations } from "../state/locations.js";
 import { openInBrowser } from "./browser.js";
 import { callApi, findGateway } from "./gateway-api.js";

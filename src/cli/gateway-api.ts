@@ -8,7 +8,7 @@ import { pollUntil } from "../util/waiting.js";
 import { printWarning } from "./terminal.js";
 import { waitForGateway } from "./wait-for-gateway.js";
 
-export interface RunningGateway extends Run {
+interface RunningGateway extends Run {
   url: string;
   token: string;
 }

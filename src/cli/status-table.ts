@@ -1,6 +1,7 @@
 import { printable } from "../logging/log-format.js";
 import { shownAgentId } from "../master/context/request-context.js";
 import type { GatewayStatus, HostedStatus, WorkerStatus } from "../protocol/status.js";
+import { listOf } from "../util/wording.js";
 import { alignColumns, colors } from "./terminal.js";
 
 interface Row {
@@ -86,9 +87,7 @@ function formatIdle({ repos, sharedServers }: GatewayStatus): string {
 }
 
 function formatNames(names: string[]): string {
-  const distinct = [...new Set(names)];
-  const rest = distinct.length > MAX_NAMES ? ` and ${distinct.length - MAX_NAMES} more` : "";
-  return printable(distinct.slice(0, MAX_NAMES).join(", ") + rest);
+  return printable(listOf([...new Set(names)], MAX_NAMES));
 }
 
 function formatTable(workers: WorkerRow[]): string {

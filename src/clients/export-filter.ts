@@ -6,7 +6,7 @@ import { plainName } from "../master/catalog/names.js";
 import { matchesAny } from "../util/patterns.js";
 import { filterOf, limitsOfFilter, limitsOfListedNames, rulesFor, strictest } from "./limits/rules.js";
 
-export interface FilteredServer {
+interface FilteredServer {
   name: string;
   prefix: string;
   /** By its own names for its tools. */

@@ -24,7 +24,7 @@ import { SecretStash } from "./import/secret-stash.js";
 import { variableName } from "./import/translate.js";
 import { readLimitedServerFiles } from "./limits/followed-limits.js";
 
-export interface Exported {
+interface Exported {
   mcpServers: Record<string, Fields>;
   /** What the user has to do for the entries to run as they do here. */
   warnings: string[];

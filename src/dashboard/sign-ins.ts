@@ -28,7 +28,7 @@ export class SignIns {
 
   constructor(
     stateDir: string,
-    private readonly token: string,
+    readonly token: string,
     private readonly log: Pick<Logger, "warn">,
   ) {
     this.file = stateFile(stateDir, "dashboard.json");

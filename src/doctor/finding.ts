@@ -9,10 +9,3 @@ export const error = (message: string, fix: string): Finding => ({ level: "error
 export function problemsOrOk(problems: Finding[], message: string): Finding[] {
   return problems.length > 0 ? problems : [ok(message)];
 }
-
-const MAX_LISTED_NAMES = 5;
-
-export function listOf(names: string[]): string {
-  const rest = names.length - MAX_LISTED_NAMES;
-  return names.slice(0, MAX_LISTED_NAMES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
-}

@@ -3,6 +3,12 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count} ${count === 1 ? noun : nouns}`;
 }
 
+/** The first few names, and how many more there are. */
+export function listOf(names: string[], maxNames = 5): string {
+  const rest = names.length - maxNames;
+  return names.slice(0, maxNames).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
 /** Shortens a text to `length` characters. Both ends stay, since a long command or message often ends in its outcome. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text;

@@ -225,7 +225,7 @@ test.each([
   ["tools: mcp__db2__read\nmodel: mcp__db", {}],
 ])("a subagent of Claude Code neither gains nor loses a tool: %j", async (lines, expected, whyItStays = undefined) => {
   const agent = `---\ndescription: Use it: when [\n${lines}\n---\ntools: mcp__db`;
-  const { mcpServers: imported, report } = await importing({ ...claude({}), ".claude/agents/reviewer.md": agent });
+  const { mcpServers: imported, report } = await importing({ ...claude({}), ".claude/agents/a/reviewer.md": agent });
   expect(imported).toEqual({ db: { ...db, ...expected } });
   expect(report.imported[0].whyItStays).toEqual(whyItStays && expect.stringContaining(whyItStays));
 });

@@ -12,7 +12,7 @@ import { parseToml, removeTomlKey, setTomlKey } from "./toml-edit.js";
 const MAX_FILE_MEBIBYTES = 128;
 
 /** How to read and edit a client's file. Each method throws a `UsageFailure` for text that it cannot parse. */
-export interface Syntax {
+interface Syntax {
   parse(file: string, text: string): Fields;
   set(file: string, text: string, path: string[], value: unknown): string;
   remove(file: string, text: string, path: string[]): string;

@@ -4,7 +4,7 @@ import { credentialsFile } from "../../state/credentials.js";
 import { profileTokensFile } from "../../state/profile-tokens.js";
 
 /** Whose token our entry in a client's file uses. */
-export type EntryHolder = { kind: "main" } | { kind: "profile"; profile: string } | { kind: "unknown" };
+type EntryHolder = { kind: "main" } | { kind: "profile"; profile: string } | { kind: "unknown" };
 
 type TokenSettings = Pick<Settings, "profiles" | "tokenOverride">;
 

@@ -1,9 +1,10 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Fields } from "../../protocol/messages.js";
 import { xdgHome } from "../../state/locations.js";
 import { UsageFailure } from "../../util/failure.js";
+import { isSameFile } from "../../util/paths.js";
 import { nearestWord } from "../../util/spelling.js";
 import { windowIdentityHelper } from "./window-identity.js";
 
@@ -142,10 +143,6 @@ export function userLevelFiles(): string[] {
 
 export function clientOfFile(file: string): AgentClient | undefined {
   return CLIENTS.find((client) => isSameFile(client.file(), file));
-}
-
-export function isSameFile(a: string, b: string): boolean {
-  return existsSync(a) && existsSync(b) && realpathSync(a) === realpathSync(b);
 }
 
 /** The name of our entry in a client's file. */

@@ -13,7 +13,7 @@ import { namesSetInCheckouts } from "./taken-names.js";
 import { translateVariables } from "./translate.js";
 import { whyNotForAllWorktrees } from "./worktrees.js";
 
-export interface ImportOptions {
+interface ImportOptions {
   repo?: string;
   dryRun?: boolean;
   /** The gateway's, by which the entries' variables are judged. */

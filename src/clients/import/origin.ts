@@ -8,8 +8,9 @@ import { portablePath } from "../../config/load.js";
 import type { RepoSettings } from "../../config/settings.js";
 import { escapeVariables } from "../../config/variables/variables.js";
 import { nearestCheckout } from "../../git/checkout.js";
+import { isSameFile } from "../../util/paths.js";
 import { parseClientFile } from "../config-files/document.js";
-import { isSameFile, userLevelFiles } from "../config-files/table.js";
+import { userLevelFiles } from "../config-files/table.js";
 
 /** The project that an entry was written for. */
 export interface Project {

@@ -3,8 +3,8 @@ import { basename, extname } from "node:path";
 import { plainEntry, type ReadEntry } from "../../config/entry/plain-entry.js";
 import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
+import { isSameFile } from "../../util/paths.js";
 import { parseClientFile } from "../config-files/document.js";
-import { isSameFile } from "../config-files/table.js";
 import { claudeRules } from "./claude.js";
 import {
   type Limits,

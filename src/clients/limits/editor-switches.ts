@@ -3,7 +3,7 @@ import { type Fields, fieldsOf } from "../../protocol/messages.js";
 import { listIn, type Rule, textsIn, turnedOff } from "./rules.js";
 
 const USER_SERVER_ID = /^mcp\.config\.usrlocal\.(.*)$/;
-const PROJECT_SERVER_ID = /^(?:mcp\.config\.(?!usr)\w+|workspace-dot-mcp\.\d+)\.(.*)$/;
+const PROJECT_SERVER_ID = /^mcp\.config\.(?!usr)\w+\.(.*)$/;
 /** A tool's id is `mcp_SERVER_TOOL`, and VS Code cuts both the server's name and the whole. */
 const MAX_SERVER_IN_ID = 13;
 const MAX_TOOL_ID = 64;

@@ -142,7 +142,7 @@ function opencodeAgents(folder: string): string[] {
   return ["agent", "agents"].flatMap((name) => filesIn(join(folder, name), ".md"));
 }
 
-export function filesIn(folder: string, extension: string): string[] {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
+export function filesIn(folder: string, extension: string, recursive = false): string[] {
+  const names = existsSync(folder) ? readdirSync(folder, { recursive, encoding: "utf8" }) : [];
   return names.filter((name) => name.endsWith(extension)).map((name) => join(folder, name));
 }

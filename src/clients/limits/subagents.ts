@@ -5,7 +5,7 @@ import { readClientFile } from "../config-files/document.js";
 import type { RuleSource } from "./rules.js";
 import { claudeFolder, filesIn, isClaudeFile } from "./settings-files.js";
 
-export interface Subagent extends RuleSource {
+interface Subagent extends RuleSource {
   /** Whether it is given tools of this server, and would not get them from repomux. */
   needs(server: string): boolean;
 }
@@ -14,7 +14,7 @@ export interface Subagent extends RuleSource {
 export function subagentsOf(file: string, checkouts: string[]): Subagent[] {
   if (!isClaudeFile(file)) return [];
   const inFolder = (folder: string, folders?: string[]) =>
-    filesIn(join(folder, "agents"), ".md").map((agent) => readSubagent(agent, folders));
+    filesIn(join(folder, "agents"), ".md", true).map((agent) => readSubagent(agent, folders));
   return [...inFolder(claudeFolder()), ...checkouts.flatMap((root) => inFolder(join(root, ".claude"), [root]))];
 }
 

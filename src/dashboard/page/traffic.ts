@@ -66,8 +66,6 @@ function roundUp(value: number): number {
 }
 
 function total(steps: Traffic["steps"]): { calls: number; errors: number } {
-  return steps.reduce((sum, { calls, errors }) => ({ calls: sum.calls + calls, errors: sum.errors + errors }), {
-    calls: 0,
-    errors: 0,
-  });
+  const sumOf = (kind: "calls" | "errors") => steps.reduce((sum, step) => sum + step[kind], 0);
+  return { calls: sumOf("calls"), errors: sumOf("errors") };
 }

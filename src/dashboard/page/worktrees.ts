@@ -1,7 +1,7 @@
 import type { Party, SurveyedWorktree } from "../../builtins/overlaps.js";
 import type { Snapshot, WorktreesView } from "../snapshot.js";
 import { describeError, post } from "./api.js";
-import { byId, type Child, h, show } from "./dom.js";
+import { byId, type Child, h, onClick, show } from "./dom.js";
 import { clock, duration, plural } from "./format.js";
 
 /** Longer than the gateway gives its worker. */
@@ -17,10 +17,7 @@ export function showWorktreeChoices({ workers }: Snapshot): void {
 
 /** Comparing runs git in every worktree, so it waits for a click. */
 export function listenForWorktrees(): void {
-  byId("compare-worktrees").addEventListener(
-    "click",
-    () => void compare(byId<HTMLSelectElement>("worktree-repo").value),
-  );
+  onClick("#compare-worktrees", () => void compare(byId<HTMLSelectElement>("worktree-repo").value));
 }
 
 async function compare(repo: string): Promise<void> {

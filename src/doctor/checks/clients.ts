@@ -11,7 +11,8 @@ import type { ServerSettings } from "../../config/servers/servers.js";
 import { checkoutRootsOf } from "../../git/repo-reads.js";
 import { isLoopback } from "../../supervision/ports.js";
 import { messageOf } from "../../util/failure.js";
-import { error, type Finding, listOf, ok, warning } from "../finding.js";
+import { listOf } from "../../util/wording.js";
+import { error, type Finding, ok, warning } from "../finding.js";
 import type { Setup } from "../setup.js";
 
 export async function checkClients(setup: Setup): Promise<Finding[]> {

@@ -8,7 +8,8 @@ import { parseRemotes } from "../../git/remote-url.js";
 import { Failure } from "../../util/failure.js";
 import { once } from "../../util/once.js";
 import { readTextFile } from "../../util/text-file.js";
-import { error, type Finding, listOf, ok, warning } from "../finding.js";
+import { listOf } from "../../util/wording.js";
+import { error, type Finding, ok, warning } from "../finding.js";
 import type { Repo, Setup } from "../setup.js";
 import { tryToken } from "./forge-token.js";
 

@@ -1,7 +1,8 @@
 import { kindOf, LANGUAGE_SERVER_NAMES } from "../../builtins/language-server-kinds.js";
 import { findProgram } from "../../util/find-program.js";
 import { runCommand } from "../../util/run-command.js";
-import { type Finding, listOf, ok, problemsOrOk } from "../finding.js";
+import { listOf } from "../../util/wording.js";
+import { type Finding, ok, problemsOrOk } from "../finding.js";
 import { COMMAND_TIMEOUT_MS } from "../programs.js";
 import type { Setup } from "../setup.js";
 import { inCheckouts, launchProblems } from "./servers.js";

@@ -1,6 +1,7 @@
 import { LoginStore } from "../../oauth/login-store.js";
 import { type LoginTarget, loginTargets } from "../../oauth/login-target.js";
-import { error, type Finding, listOf, ok } from "../finding.js";
+import { listOf } from "../../util/wording.js";
+import { error, type Finding, ok } from "../finding.js";
 import type { Setup } from "../setup.js";
 
 /** Connects to nothing. It knows of a server's need for a login from the entry, or once a gateway has met it. */

@@ -1,4 +1,5 @@
-import { error, type Finding, listOf, problemsOrOk } from "../finding.js";
+import { listOf } from "../../util/wording.js";
+import { error, type Finding, problemsOrOk } from "../finding.js";
 import type { Setup } from "../setup.js";
 
 export function checkRepositories({ repos, configFile, status }: Setup): Finding[] {

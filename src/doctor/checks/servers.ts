@@ -7,8 +7,8 @@ import type { ServerSettings } from "../../config/servers/servers.js";
 import type { StdioLaunch } from "../../protocol/server-spec.js";
 import { Failure } from "../../util/failure.js";
 import { findProgram } from "../../util/find-program.js";
-import { shellWord } from "../../util/wording.js";
-import { error, type Finding, listOf, problemsOrOk } from "../finding.js";
+import { listOf, shellWord } from "../../util/wording.js";
+import { error, type Finding, problemsOrOk } from "../finding.js";
 import { pathFix } from "../programs.js";
 import type { Setup } from "../setup.js";
 
