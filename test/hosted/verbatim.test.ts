@@ -56,10 +56,10 @@ beforeAll(async () => {
 
 const textOf = async (responding) => (await responding).text();
 
-function post(era, method, params = {}, { meta = {}, headers = {}, id = BIG, to = gateway, signal = undefined } = {}) {
-  if (era === "legacy") return session.send(json(request(raw(id), method, { ...params, _meta: meta })), { signal });
-  const modern = modernRequest(method, params, { id: raw(id), meta });
-  return to.fetch("/mcp", { body: json(modern.body), headers: { ...modern.headers, ...headers }, signal });
+function post(era, method, params = {}, { meta = {}, headers = {}, to = gateway } = {}) {
+  if (era === "legacy") return session.send(json(request(raw(BIG), method, { ...params, _meta: meta })));
+  const modern = modernRequest(method, params, { id: raw(BIG), meta });
+  return to.fetch("/mcp", { body: json(modern.body), headers: { ...modern.headers, ...headers } });
 }
 
 const call = (era, server, args, options = {}) =>
@@ -176,6 +176,16 @@ test("a batch keeps ids apart that round to one number", async () => {
   expect(await textOf(send(json([BIG, NEIGHBOUR].map((id) => request(raw(id), "ping")))))).toBe(
     `[{"jsonrpc":"2.0","id":${BIG},"result":{}},{"jsonrpc":"2.0","id":${NEIGHBOUR},"result":{}}]`,
   );
+});
+
+test("a resumed stream is answered under its request's id", async () => {
+  const params = { name: "legacy-stdio__run", arguments: { first: `"id":1,${ELICITATION}`, answer: SEEN } };
+  const stream = follow(await post("legacy", "tools/call", params));
+  const [id] = await until(() => /repomux-[\w-]+/.exec(stream.text));
+  await session.send({ jsonrpc: "2.0", id, result: { action: "cancel" } });
+  await stream.ended;
+  const headers = { "last-event-id": /^id: (.*)/.exec(stream.text)[1] };
+  expect(await textOf(session.send(undefined, { headers }))).toContain(`"id":${BIG},`);
 });
 
 test("an approval shows every digit, covers only that number, and is recorded with it", async () => {

@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { parseRequestBody } from "../../src/master/http/request-body.js";
 import { RpcFailure } from "../../src/protocol/errors.js";
 import { decodeHeaderValue, encodeHeaderValue } from "../../src/protocol/header-params.js";
+import { stringifyExact } from "../../src/util/exact-json.js";
 import { sharedSandbox } from "../support/sandbox.js";
 import { probe } from "../support/servers.js";
 import { edit, edited, seeded, textOf } from "./support.js";
@@ -29,7 +30,8 @@ describe("parsing", () => {
       const outcome = attempt(() => parseRequestBody(Buffer.from(text), UNLIMITED));
       const expected = attempt(() => JSON.parse(text));
       if (expected instanceof SyntaxError) expect(outcome instanceof RpcFailure && outcome.code).toBe(-32700);
-      else expect(outcome).toEqual(expected);
+      // Long numbers keep the digits that JSON.parse rounds away.
+      else expect(JSON.stringify(JSON.parse(stringifyExact(outcome)))).toBe(JSON.stringify(expected));
     });
     fc.assert(property, seeded(1000));
   });
