@@ -14,7 +14,7 @@ import { measureOverlaps } from "./code/overlaps.mjs";
 
 /** The targets are for the default. A smaller number, as the first argument, only tries the benchmark out. */
 const LINES = Number(process.argv[2] ?? 500_000);
-const WORKTREES = 10;
+const WORKTREES = 50;
 /** No definition has this name, so the whole index is needed. */
 const FUZZY = "parsfil";
 /** Longer than the threads of a build stay. */

@@ -127,6 +127,18 @@ test("an empty answer names a huge file, a submodule's ignored files, and what i
   ]);
 });
 
+test("a listing of files follows a new folder, and what .ignore says of a nested clone", async () => {
+  const repo = box.repo("web/listed", { "a.py": "def job_a(): pass\n" });
+  box.repo("web/listed/inner", { "b.py": "def job_b(): pass\n" });
+  const jobs = async () => (await body("code_symbols", { repo, query: "job" })).join().match(/job_\w(?=:)/g);
+  expect(await jobs()).toEqual(["job_a", "job_b"]);
+  box.write("web/listed/.ignore", "");
+  box.write("web/listed/new/c.py", "def job_c(): pass\n");
+  expect(await jobs()).toEqual(["job_a", "job_b", "job_c"]);
+  box.write("web/listed/.ignore", "/inner/b.py\n");
+  for (let call = 0; call < 2; call++) expect(await jobs()).toEqual(["job_a", "job_c"]);
+});
+
 test("text beyond ASCII is found in Latin-1 too, and never in the bytes of another character", async () => {
   box.write("web/menu/a.txt", Buffer.from("un café\n", "latin1"));
   box.write("web/menu/b.txt", "deux cafés\n");

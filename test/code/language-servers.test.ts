@@ -1,5 +1,5 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { isAlive, until } from "../support/processes.js";
 import { ROOT, sandbox, sharedSandbox } from "../support/sandbox.js";
@@ -22,6 +22,7 @@ describe("one gateway", () => {
     config = {
       languageServers: fake("record", box.path("settings")),
       repositories: { good: path("good"), odd: path("odd") },
+      repositoryFolders: [dirname(path("found/copied"))],
     };
     gateway = await box.serve(config);
     client = await gateway.connect("modern");
@@ -87,6 +88,37 @@ describe("one gateway", () => {
     const side = (await gateway.repo("good")).languageServers.find(({ cwd }) => cwd === box.path("side"));
     box.git(box.path("good"), "worktree", "remove", box.path("side"));
     await until(() => !isAlive(side.pid));
+  });
+
+  test("starts none in a repository that was only discovered, or in a nested clone, and says so", async () => {
+    const nested = box.repo("good/nested", FILES);
+    for (const repo of ["copied", nested])
+      expect(await references(repo)).toMatch(/by name.*\nNot exact: .*only discovered.*repomux add/);
+    expect(await statusOf("copied")).toMatchObject({ state: "idle", pid: null });
+    expect((await gateway.repo("good")).languageServers.map(({ cwd }) => cwd)).not.toContain(nested);
+    rmSync(nested, { recursive: true });
+  });
+
+  test.each([
+    ["typescript", USE, "web/node_modules/left/index.js", "web/node_modules/.cache/a"],
+    [
+      "python",
+      { symbol: "load" },
+      ".venv/lib/python3.12/site-packages/left-1.0.dist-info/RECORD",
+      ".venv/lib/python3.12/site-packages/__pycache__/a.pyc",
+    ],
+  ])("starts the %s server again once a package is installed", async (name, args, installed, cached) => {
+    await useInOdd({ [name]: fake().typescript });
+    box.write("odd/.gitignore", "node_modules/\n.venv/\n");
+    const pidAfterWriting = async (path) => {
+      box.write(`odd/${path}`, "");
+      expect(await references("odd", args)).toContain("exact, from");
+      return (await gateway.repo("odd")).languageServers.find((server) => server.name === name).pid;
+    };
+    const first = await pidAfterWriting("notes.txt");
+    const second = await pidAfterWriting(installed);
+    expect(second).not.toBe(first);
+    expect(await pidAfterWriting(cached)).toBe(second);
   });
 
   test("leaves no server behind when its worker is killed", async () => {

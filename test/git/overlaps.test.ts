@@ -84,6 +84,28 @@ test("untracked, renamed, deleted and binary files count, and so do folders", as
   ]);
 });
 
+test("a file and a folder of one name conflict, with no other change", async () => {
+  const mine = fresh();
+  const other = mine.worktree("other");
+  mine.write("place", "a file\n");
+  other.write("place/inside", "in a folder\n");
+  for (const side of [mine, other]) expect(await side.text("git_overlaps")).toContain("place: file/directory conflict");
+});
+
+test("a file is taken as git would commit it, whatever its name", async () => {
+  const name = 'a "b" \\c\nd.txt';
+  const mine = fresh({ [name]: numbered().replaceAll("\n", "\r\n") });
+  const other = mine.worktree("other");
+  // Git leaves the line endings of a file that was committed with CRLF.
+  mine.git("config", "core.autocrlf", "input");
+  mine.write(name, numbered({ 2: "mine" }).replaceAll("\n", "\r\n"));
+  other.commit("Other", { [name]: numbered({ 20: "other" }).replaceAll("\n", "\r\n") });
+  expect((await mine.body("git_overlaps")).slice(2)).toEqual([
+    `Merges cleanly, but also changed in ${other.repo} (other):`,
+    `  ${JSON.stringify(name)}: modified here (uncommitted), modified there`,
+  ]);
+});
+
 test("it writes nothing to the repository, takes no lock, and runs no hook or merge driver", async () => {
   const mine = fresh({ "a.txt": numbered(), "b.txt": "b\n", ".gitattributes": "a.txt merge=own\n" });
   const other = mine.worktree("other");

@@ -8,6 +8,7 @@ import { log } from "../runtime/master-link.js";
 import { type InstanceHost, SupervisedInstance } from "../runtime/supervised-instance.js";
 import { LanguageServerConnection } from "./connection.js";
 import { syncFiles } from "./file-sync.js";
+import { describePackages } from "./packages.js";
 import type { FileVersion, Query, QueryResult } from "./query.js";
 import { Requests } from "./requests.js";
 
@@ -22,6 +23,7 @@ export class LanguageServer extends SupervisedInstance<LanguageServerConnection>
   private readonly turns = new Limiter(1);
   /** The files as of the last query. Any later run has read them since, so this outlasts a restart. */
   private syncedVersions?: Map<string, FileVersion>;
+  private packages?: string;
 
   constructor(
     spec: ServerSpec,
@@ -55,6 +57,9 @@ export class LanguageServer extends SupervisedInstance<LanguageServerConnection>
   }
 
   private async askWithRetry(query: Query, cancellation: Cancellation): Promise<QueryResult> {
+    const packages = describePackages(this.name, this.checkout, query.ignored);
+    if (packages !== (this.packages ?? packages)) this.renew("was stopped, since its packages have changed");
+    this.packages = packages;
     this.syncedVersions ??= query.versions;
     for (let attempt = 1; ; attempt++) {
       const { child: connection, release } = await this.acquire(cancellation);

@@ -27,6 +27,8 @@ export interface Query {
   candidates: Position[];
   /** Every served file of the checkout, by path. */
   versions: Map<string, FileVersion>;
+  /** The files and folders that git ignores. */
+  ignored: string[];
   read(path: string): string | undefined;
   cancellation: Cancellation;
   /** On the awake clock. */

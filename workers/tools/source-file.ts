@@ -20,9 +20,6 @@ export const MAX_SOURCE_BYTES = 4 * 1024 * 1024;
 /** How much of a file shows whether it is binary or minified. */
 export const SAMPLE_BYTES = 32 * 1024;
 
-/** At the checkout's root, these hide files as a .gitignore does. */
-export const IGNORE_FILES = [".ignore", ".rgignore"];
-
 /** File systems keep time in steps of up to 2 s, and a second change within one step may leave the stamp as it was. */
 const COARSEST_CLOCK_MS = 2000;
 const LONG_LINE_BYTES = 1000;
@@ -47,6 +44,11 @@ export function stampOf(file: string): FileStamp | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** The files at the checkout's root that hide others as a .gitignore does. */
+export function ignoreFilesIn(checkout: string): string[] {
+  return [".ignore", ".rgignore"].filter((name) => stampOf(resolve(checkout, name)));
 }
 
 /** A regular file, with no symlink on the way to it. */

@@ -3,6 +3,7 @@ import { languageIdOf } from "../../../src/builtins/language-server-kinds.js";
 import { Failure } from "../../../src/util/failure.js";
 import type { FileVersion, Position, QueryKind } from "../../language-servers/query.js";
 import type { ToolContext } from "../context.js";
+import { HOW_TO_TRUST } from "../git/discovered.js";
 import { isSettled, readSource, stampOf } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
 import type { FoundDefinition, NameSearch } from "./name-search.js";
@@ -38,6 +39,8 @@ interface Subject {
 /** The share of a call's time limit that may pass before it gives up on a language server. It fits in a fan-out's share. */
 const SHARE_FOR_LANGUAGE_SERVER = 0.35;
 const MAX_REASON_LENGTH = 600;
+/** Pyright runs the checkout's .venv/bin/python, and rust-analyzer its build scripts. */
+const NOT_IN_DISCOVERED = `Not exact: a language server may run a repository's own programs, and this one was only discovered. ${HOW_TO_TRUST}`;
 
 export async function askLanguageServer(
   context: ToolContext,
@@ -47,6 +50,7 @@ export async function askLanguageServer(
   const { checkout, cancellation, languageServers } = context;
   const paths = search.files.map(({ path }) => path);
   if (!(given ? [given.path] : paths).some((path) => languageServers.covers(path))) return { whyNot: "" };
+  if (context.repo.isDiscovered) return { whyNot: NOT_IN_DISCOVERED };
   const position = given ?? positionOfOnly(context, definitions, search);
   if (!position) {
     const count = definitions.length > 0 ? "several definitions have" : "no definition here has";
@@ -54,7 +58,8 @@ export async function askLanguageServer(
   }
   if (!languageServers.covers(position.path)) return { whyNot: "" };
 
-  const versions = await readVersions(context);
+  const { paths: servedPaths, ignored } = await listServed(context);
+  const versions = await readVersions(checkout, servedPaths);
   try {
     const server = await languageServers.serverFor(checkout, position.path);
     const { positions, unresolved, hover } = await server.ask({
@@ -63,6 +68,7 @@ export async function askLanguageServer(
       relatedPaths: paths,
       candidates: kind === "references" ? await findCandidates(context, search, server.name) : [],
       versions,
+      ignored: ignored.entries,
       read: (path) => readSource(checkout, path),
       cancellation,
       deadline: context.startedAt + context.timeLimitMs * SHARE_FOR_LANGUAGE_SERVER,
@@ -88,10 +94,10 @@ async function findCandidates(
   return byFile.flat();
 }
 
-async function readVersions(context: ToolContext): Promise<Map<string, FileVersion>> {
+async function readVersions(checkout: string, paths: string[]): Promise<Map<string, FileVersion>> {
   const versions = new Map<string, FileVersion>();
-  await forEachYielding((await listServed(context)).paths, (path) => {
-    const stamp = stampOf(join(context.checkout, path));
+  await forEachYielding(paths, (path) => {
+    const stamp = stampOf(join(checkout, path));
     if (stamp) versions.set(path, { id: stamp.id, isSettled: isSettled(stamp) });
   });
   return versions;

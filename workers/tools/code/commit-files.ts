@@ -1,18 +1,12 @@
 // The files of a commit, read without a fetch and under the rules that hold for files on disk.
 import { Failure } from "../../../src/util/failure.js";
 import type { ToolContext } from "../context.js";
-import { entriesOf, git, partialCloneAdvice, requireCommit } from "../git/git.js";
+import { git, parseEntries, partialCloneAdvice, requireCommit, type TreeEntry } from "../git/git.js";
 import { listHidden, readFileAt } from "../git/history.js";
 import { quote } from "../paths.js";
 import { MAX_SOURCE_BYTES } from "../source-file.js";
-import { forbiddenIn } from "./served-files.js";
+import { forbiddenIn } from "./ignored.js";
 import type { SkippedFiles } from "./wording.js";
-
-interface TreeEntry {
-  path: string;
-  mode: string;
-  id: string;
-}
 
 export interface CommitFile {
   path: string;
@@ -89,11 +83,7 @@ export class CommitFiles {
   }
 
   private async list(path: string): Promise<TreeEntry[]> {
-    const output = await git(this.context, ["ls-tree", "-r", "-z", this.commit, "--", path]);
-    return entriesOf(output).map((entry) => {
-      const [mode = "", , id = ""] = entry.split(/\s/, 3);
-      return { mode, id, path: entry.slice(entry.indexOf("\t") + 1) };
-    });
+    return parseEntries(await git(this.context, ["ls-tree", "-r", "-z", this.commit, "--", path]));
   }
 
   /** Latin-1 maps each byte to one character, so the files' own bytes come back. */

@@ -4,7 +4,7 @@ import { relative, resolve } from "node:path";
 import { isWithin } from "../../../src/util/paths.js";
 import { languageOf } from "../../symbols/languages.js";
 import type { ToolContext } from "../context.js";
-import { forbiddenIn } from "./served-files.js";
+import { forbiddenIn } from "./ignored.js";
 
 /** Where package managers put packages. A dot folder there, such as node_modules/.cache, is not one. */
 const PACKAGE_FOLDERS = [

@@ -8,15 +8,16 @@ import { gitDirOf } from "../git/git-dir.js";
 import { listSubmodules } from "../git/submodules.js";
 import { isPlainFile } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
+import type { Ignored } from "./ignored.js";
 import { forIgnoredFiles, optionsOf, type Pattern } from "./pattern.js";
 import { ripgrep } from "./ripgrep.js";
-import { forbiddenIn, listOversized } from "./served-files.js";
+import { listOversized } from "./served-files.js";
 import type { SkippedFiles } from "./wording.js";
 
 interface Search {
   pattern?: Pattern;
   isWanted(path: string): boolean;
-  trackedButIgnored: string[];
+  ignored: Ignored;
   /** Nothing was found. Only then is it worth the time to look for every file that was left out. */
   isEmpty: boolean;
 }
@@ -25,24 +26,24 @@ const PATHS_IN_ONE_COMMAND = 1000;
 const LIST_TRACKED_BUT_IGNORED = ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 
 export async function noteLeftOut(context: ToolContext, search: Search, skipped: SkippedFiles): Promise<void> {
-  const { pattern, isWanted, trackedButIgnored, isEmpty } = search;
+  const { pattern, isWanted, ignored, isEmpty } = search;
+  const { isForbidden } = ignored;
   const [submodules, isSparse, oversized] = await Promise.all([
     listAllSubmodules(context, ""),
     isSparseCheckout(context),
-    isEmpty ? listOversized(context) : [],
+    isEmpty ? listOversized(context, ignored) : [],
   ]);
   skipped.isSparse = isSparse;
   for (const path of oversized.filter(isWanted)) skipped.addUnsearched("huge", path);
-  const isForbidden = await forbiddenIn(context);
-  let ignored = trackedButIgnored;
+  let { tracked } = ignored;
   for (const folder of submodules.filter((path) => !isForbidden(path))) {
     const entries = await readdir(join(context.checkout, folder)).catch(() => undefined);
     if (entries?.length === 0) skipped.addUnsearched("submodule that is not checked out", folder);
-    else if (isEmpty && entries?.includes(".git")) ignored = ignored.concat(await listIgnoredIn(context, folder));
+    else if (isEmpty && entries?.includes(".git")) tracked = tracked.concat(await listIgnoredIn(context, folder));
   }
 
   const files: string[] = [];
-  await forEachYielding(ignored, (path) => {
+  await forEachYielding(tracked, (path) => {
     // Ripgrep follows a symlink in a path that it is given, and would wait on a pipe.
     if (isWanted(path) && !isForbidden(path) && isPlainFile(join(context.checkout, path))) files.push(path);
   });
@@ -51,8 +52,8 @@ export async function noteLeftOut(context: ToolContext, search: Search, skipped:
   if (isEmpty && !pattern?.isWord) for (const path of files) skipped.addUnsearched("tracked but ignored", path);
 }
 
-function inFolder({ repo, checkout, cancellation }: CheckoutContext, folder: string): CheckoutContext {
-  return { repo, checkout: join(checkout, folder), cancellation };
+function inFolder(context: CheckoutContext, folder: string): CheckoutContext {
+  return { ...context, checkout: join(context.checkout, folder) };
 }
 
 async function listAllSubmodules(context: CheckoutContext, folder: string): Promise<string[]> {

@@ -35,7 +35,7 @@ export async function findMatchingFiles(
   pattern: Pattern,
   isWanted: (path: string) => boolean = () => true,
 ): Promise<MatchingFiles> {
-  const [{ found, trackedButIgnored, hasUnreadable }, inLatin1] = await Promise.all([
+  const [{ found, ignored, hasUnreadable }, inLatin1] = await Promise.all([
     countMatches(context, pattern),
     findInLatin1(context, pattern),
   ]);
@@ -48,7 +48,7 @@ export async function findMatchingFiles(
     if (reason) skipped.add(reason, file.path);
     else files.push(file);
   });
-  await noteLeftOut(context, { pattern, isWanted, trackedButIgnored, isEmpty: files.length === 0 }, skipped);
+  await noteLeftOut(context, { pattern, isWanted, ignored, isEmpty: files.length === 0 }, skipped);
   return { files: files.sort((a, b) => (a.path < b.path ? -1 : 1)), unwanted: all.length - wanted.length, skipped };
 }
 

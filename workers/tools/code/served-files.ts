@@ -1,31 +1,31 @@
-// Which files the code tools may show. They all use one walk, so they cannot disagree.
+// Which files the code tools may show: those that neither ripgrep nor git ignores.
 import { existsSync, statSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
-import { nearestCheckout } from "../../../src/git/checkout.js";
+import { dirname, join } from "node:path";
+import { LRUCache } from "lru-cache";
 import { Failure } from "../../../src/util/failure.js";
 import type { CheckoutContext, ToolContext } from "../context.js";
-import { entriesOf, git, tryGit } from "../git/git.js";
+import { entriesOf } from "../git/git.js";
 import { notServed, quote } from "../paths.js";
-import { secretsFileIn } from "../secrets-file.js";
-import { IGNORE_FILES, stampOf } from "../source-file.js";
+import { ignoreFilesIn, readSource, stampOf } from "../source-file.js";
+import { listOnDisk } from "./files-on-disk.js";
 import { forEachYielding } from "./for-each-yielding.js";
+import { hiddenIn, type Ignored, listIgnored } from "./ignored.js";
 import { ripgrep } from "./ripgrep.js";
 
 const WALK = ["--hidden", "--no-ignore-parent", "--no-ignore-dot", "--glob=!.git", "--null"];
 /** Ripgrep is given "./", since without a path it would search its stdin. Each path in its output then starts so. */
 const LEADING_DOT_SLASH = /(?<=^|\0(?:\d+\r?\n)?)\.\//g;
-const LIST_IGNORED = ["ls-files", "-z", "--cached", "--others", "--ignored", "--directory"];
-/** With `-t`, this stands before an untracked path, and another letter and a space before a tracked one. */
-const UNTRACKED = "? ";
 
 /** A search does not open a larger file. */
 export const MAX_OPENED_BYTES = 64 * 1024 * 1024;
 
+/** The paths that ripgrep last listed, by the checkout and the text of its .ignore and .rgignore. */
+const lastListed = new LRUCache<string, Set<string>>({ max: 32 });
+
 export interface Walk {
   /** Relative to the checkout and in no order. */
   paths: string[];
-  /** These are not served, but an answer says so, since they are part of the project. */
-  trackedButIgnored: string[];
+  ignored: Ignored;
   hasUnreadable: boolean;
 }
 
@@ -36,63 +36,58 @@ export interface Walk {
  * Git has the last word on what is ignored. Ripgrep misses some rules: all after a line that is not UTF-8, those
  * that need core.ignoreCase, a submodule's info/exclude, and a core.excludesFile outside the user's main config.
  */
-export async function walk(context: ToolContext, args: string[], pathsIn: (output: string) => string[]): Promise<Walk> {
-  // Ripgrep by itself would rank these files above .gitignore, and people put "!node_modules" in them for editors.
-  const dotFiles = IGNORE_FILES.filter((name) => stampOf(join(context.checkout, name)));
-  const [{ stdout, hasUnreadable }, listed, isForbidden] = await Promise.all([
-    ripgrep(context, [...WALK, ...dotFiles.map((file) => `--ignore-file=${file}`), ...args, "--", "./"]),
-    git(context, [...LIST_IGNORED, "-t", ...dotFiles.map((file) => `--exclude-from=${file}`), "--exclude-standard"]),
-    forbiddenIn(context),
-  ]);
-  const ignored = entriesOf(listed);
-  const untagged = (entries: string[]) => entries.map((entry) => entry.slice(UNTRACKED.length));
-  const found = pathsIn(stdout.replace(LEADING_DOT_SLASH, "")).filter((path) => !isForbidden(path));
-  const paths = withoutHidden(untagged(ignored), found);
+export async function walk(context: ToolContext, args: string[], pathsIn = entriesOf): Promise<Walk> {
+  const [{ output, hasUnreadable }, ignored] = await Promise.all([runWalk(context, args), listIgnored(context)]);
+  const found = pathsIn(output).filter((path) => !ignored.isForbidden(path));
+  const paths = withoutHidden(ignored.entries, found);
   const nested = await findNestedCheckouts(context, paths);
-  const tracked = untagged(ignored.filter((entry) => !entry.startsWith(UNTRACKED)));
-  return {
-    paths: withoutHidden((await Promise.all(nested.map((folder) => hiddenIn(context, folder)))).flat(), paths),
-    trackedButIgnored: tracked.filter((path) => !isForbidden(path)),
-    hasUnreadable,
-  };
+  const hidden = await Promise.all(nested.map((folder) => hiddenIn(context, folder)));
+  return { paths: withoutHidden(hidden.flat(), paths), ignored, hasUnreadable };
 }
 
-export function listServed(context: ToolContext, args: string[] = []): Promise<Walk> {
-  return walk(context, ["--files", ...args], entriesOf);
+/**
+ * Git and the disk are asked every time, and ripgrep only when there is a file that it has not listed before. It knows
+ * two things that git has not said: whether a file made since is ignored, and what .ignore names in a nested checkout.
+ */
+export async function listServed(context: ToolContext): Promise<Walk> {
+  const { checkout } = context;
+  const ignored = await listIgnored(context);
+  const { paths, hasUnreadable } = await listOnDisk(context, ignored);
+  const key = [checkout, ...ignoreFilesIn(checkout).map((file) => readSource(checkout, file))].join("\0");
+  const before = lastListed.get(key);
+  if (before && paths.every((path) => before.has(path))) return { paths, ignored, hasUnreadable };
+  const listed = new Set(entriesOf((await runWalk(context, ["--files"])).output));
+  lastListed.set(key, listed);
+  return { paths: paths.filter((path) => listed.has(path)), ignored, hasUnreadable };
 }
 
 /** The served files that are too large for a search to open. */
-export async function listOversized(context: ToolContext): Promise<string[]> {
-  const list = async (...args: string[]) => (await ripgrep(context, [...WALK, "--files", ...args, "--", "./"])).stdout;
-  const [all, opened] = await Promise.all([list(), list(`--max-filesize=${MAX_OPENED_BYTES}`)]);
-  if (all.length === opened.length) return [];
-  const isOversized = (path: string) => (stampOf(join(context.checkout, path))?.size ?? 0) > MAX_OPENED_BYTES;
-  const small = new Set(entriesOf(opened));
-  return (await listServed(context)).paths.filter((path) => !small.has(`./${path}`) && isOversized(path));
-}
-
-/** Tells the paths that an answer must not even count: the secrets file, and those of another configured repository. */
-export async function forbiddenIn(context: ToolContext): Promise<(path: string) => boolean> {
-  const others = context.otherRepos.map((root) => relative(context.checkout, root));
-  const roots = [...(await secretsFileIn(context)), ...others].map((root) => `${root.normalize()}/`);
-  return (path) => roots.some((root) => `${path.normalize()}/`.startsWith(root));
+export async function listOversized(context: ToolContext, ignored: Ignored): Promise<string[]> {
+  const oversized = new Set<string>();
+  await forEachYielding((await listOnDisk(context, ignored)).paths, (path) => {
+    if ((stampOf(`${context.checkout}/${path}`)?.size ?? 0) > MAX_OPENED_BYTES) oversized.add(path);
+  });
+  return oversized.size > 0 ? (await listServed(context)).paths.filter((path) => oversized.has(path)) : [];
 }
 
 /** Fails unless `path`, which comes from `resolveInside`, is a served file. */
 export async function requireServed(context: ToolContext, path: string): Promise<void> {
   if (statSync(join(context.checkout, path)).isDirectory())
     throw new Failure(`${quote(path)} is a folder. Name a file; code_symbols outlines a folder.`);
-  const { paths } = await listServed(context, [`--max-depth=${path.split("/").length}`]);
+  const { paths } = await walk(context, ["--files", `--max-depth=${path.split("/").length}`]);
   if (!paths.includes(path)) throw notServed(path);
 }
 
-/**
- * The `paths` that `hidden` does not cover. In `hidden`, a folder ends with a slash. Both are normalized, since git
- * on macOS composes accents that the disk may keep apart.
- */
-function withoutHidden(hidden: string[], paths: string[]): string[] {
+async function runWalk(context: ToolContext, args: string[]) {
+  // Ripgrep by itself would rank these files above .gitignore, and people put "!node_modules" in them for editors.
+  const rules = ignoreFilesIn(context.checkout).map((file) => `--ignore-file=${file}`);
+  const { stdout, hasUnreadable } = await ripgrep(context, [...WALK, ...rules, ...args, "--", "./"]);
+  return { output: stdout.replace(LEADING_DOT_SLASH, ""), hasUnreadable };
+}
+
+function withoutHidden(hidden: Ignored["entries"], paths: string[]): string[] {
   if (hidden.length === 0) return paths;
-  const entries = new Set(hidden.map((entry) => entry.normalize()));
+  const entries = new Set(hidden);
   return paths.filter((written) => {
     const path = written.normalize();
     for (let end = path.indexOf("/") + 1; end > 0; end = path.indexOf("/", end) + 1)
@@ -111,17 +106,4 @@ async function findNestedCheckouts({ checkout }: CheckoutContext, paths: string[
     }
   });
   return nested;
-}
-
-/**
- * What to hide in a nested checkout. A worktree is hidden whole, since it would repeat every result.
- * In a submodule or clone, only what its own git ignores is hidden.
- */
-async function hiddenIn({ repo, checkout, cancellation }: ToolContext, folder: string): Promise<string[]> {
-  const root = join(checkout, folder);
-  const found = await nearestCheckout(root);
-  if (found?.root === root && found.isListedByRepo && found.commonDir !== join(root, ".git")) return [`${folder}/`];
-  // A .git that git cannot read, as in a test fixture, makes no repository and must not fail the search.
-  const { stdout } = await tryGit({ repo, checkout: root, cancellation }, [...LIST_IGNORED, "--exclude-standard"]);
-  return entriesOf(stdout).map((entry) => `${folder}/${entry}`);
 }

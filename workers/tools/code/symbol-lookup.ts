@@ -63,16 +63,16 @@ export async function lookUp(context: ToolContext, filter: Filter): Promise<Look
     );
     if (hasExact(likely.hits)) return likely;
   }
-  const { paths: served, trackedButIgnored, hasUnreadable } = await listServed(context);
+  const { paths: served, ignored, hasUnreadable } = await listServed(context);
   const paths = served.filter(isWanted).sort();
   if (scope !== "." && paths.length === 0) throw notServed(scope);
   const skipped = new SkippedFiles(hasUnreadable);
   const files = await read(context, await (scope === "." ? index.refreshAll(paths) : index.refresh(paths)));
   const found = await findHits(files, filter, skipped);
-  const search = { pattern: query ? patternOf(query) : undefined, isWanted, trackedButIgnored };
+  const search = { pattern: query ? patternOf(query) : undefined, isWanted, ignored };
   await noteLeftOut(context, { ...search, isEmpty: found.hits.length === 0 }, skipped);
-  if (!query)
-    for (const path of trackedButIgnored.filter(isWanted).filter(languageOf)) skipped.add("tracked but ignored", path);
+  const unoutlined = query ? [] : ignored.tracked.filter((path) => isWanted(path) && languageOf(path));
+  for (const path of unoutlined) skipped.add("tracked but ignored", path);
   return { ...found, unparsed: paths.length - files.length };
 }
 

@@ -88,3 +88,17 @@ export function checkedRef(ref: string): string {
 export function entriesOf(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+  path: string;
+}
+
+/** Reads the output of `ls-tree -z` or `ls-files -z --stage`. */
+export function parseEntries(output: string): TreeEntry[] {
+  return entriesOf(output).map((entry) => {
+    const [, mode = "", id = "", path = ""] = /^(\d+) (?:\w+ )?(\w{40,})(?: \d)?\t(.*)/s.exec(entry) ?? [];
+    return { mode, id, path };
+  });
+}

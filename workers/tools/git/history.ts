@@ -1,20 +1,19 @@
 // Reading past commits, under the rules that hold for files on disk: what is ignored now is not served from history.
-import { join, relative } from "node:path";
+import { relative } from "node:path";
 import { Failure } from "../../../src/util/failure.js";
 import type { ToolContext } from "../context.js";
 import { checkedText, MAX_FILE_BYTES, tooLarge } from "../file-lines.js";
 import { notServed, quote } from "../paths.js";
 import { secretsFileIn } from "../secrets-file.js";
-import { IGNORE_FILES, stampOf } from "../source-file.js";
+import { ignoreFilesIn } from "../source-file.js";
 import { entriesOf, git } from "./git.js";
 import { notesOnSubmodule } from "./submodules.js";
 
 /** Those files of the index or of `tree` that are ignored, lie in another configured repository or hold our secrets. */
 export async function listHidden(context: ToolContext, tree: string, path = "."): Promise<string[]> {
   const { checkout, otherRepos } = context;
-  const ignoreFiles = IGNORE_FILES.filter((name) => stampOf(join(checkout, name)));
   const rules = [
-    ...ignoreFiles.map((name) => `--exclude-from=${name}`),
+    ...ignoreFilesIn(checkout).map((name) => `--exclude-from=${name}`),
     ...otherRepos.map((root) => `--exclude=/${relative(checkout, root).replace(/[\\*?[]/g, "\\$&")}/`),
     "--exclude-standard",
   ];

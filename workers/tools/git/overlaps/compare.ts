@@ -27,9 +27,7 @@ export class Comparer {
       once(this.changes, base + commit, () => readChanges(context, base, commit));
     const [here, there] = await Promise.all([changesOf(ours), changesOf(theirs)]);
     const shared = [...here.keys()].filter((name) => there.has(name));
-    // Without a file in common, a conflict needs new names on both sides, as when one renames a folder that the other adds to.
-    const addsNames = (changes: Changes) => [...changes.values()].some(({ status }) => "AR".includes(status));
-    if (shared.length === 0 && !(addsNames(here) && addsNames(there))) return [];
+    if (shared.length === 0 && !mayClash(here, there) && !mayClash(there, here)) return [];
 
     const oldNameOf = (name: string) => (here.get(name) ?? there.get(name))?.names[0];
     const conflictsByFile = new Map<string, string[]>();
@@ -50,6 +48,14 @@ export class Comparer {
       return { path, detail, isConflict: conflictsByFile.has(path) };
     });
   }
+}
+
+/** Without a file in common, a new name can still lie in a folder that the other side has renamed, or made a file of. */
+function mayClash(adding: Changes, other: Changes): boolean {
+  const hasStatus = (changes: Changes, letters: string) =>
+    [...changes.values()].some(({ status }) => letters.includes(status));
+  const isBelowFile = (name: string) => [...name.matchAll(/\//g)].some(({ index }) => other.has(name.slice(0, index)));
+  return hasStatus(adding, "AR") && (hasStatus(other, "DR") || [...adding.keys()].some(isBelowFile));
 }
 
 function once<T>(known: Map<string, Promise<T>>, key: string, work: () => Promise<T>): Promise<T> {

@@ -3,7 +3,7 @@ import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { plural } from "../../../../src/util/wording.js";
 import type { CheckoutContext } from "../../context.js";
-import { entriesOf, git } from "../git.js";
+import { entriesOf, git, parseEntries } from "../git.js";
 import { describeOperation } from "../git-dir.js";
 import type { Scratch } from "./scratch.js";
 
@@ -26,12 +26,13 @@ const STATUS = [
   "--untracked-files=all",
   "--ignore-submodules=dirty",
 ];
-/** By an entry's kind: which of its fields are the mode on disk and the start of the path. */
-const STATUS_FIELDS: Record<string, { mode?: number; path: number }> = {
-  "1": { mode: 5, path: 8 },
-  u: { mode: 6, path: 10 },
-  "?": { path: 1 },
-};
+/** A changed file, one in conflict, whose second stage is HEAD's, and an untracked one. */
+const STATUS_ENTRIES = [
+  /^1 \S+ \S+ (?<mode>\d+) \d+ (?<modeOnDisk>\d+) (?<id>\w+) \w+ (?<path>.*)/s,
+  /^u \S+ \S+ \d+ (?<mode>\d+) \d+ (?<modeOnDisk>\d+) \w+ (?<id>\w+) \w+ (?<path>.*)/s,
+  /^\? (?<path>.*)/s,
+];
+const NO_FILE = "000000";
 /** Each file is hashed and copied, and a worktree may hold a data set that nobody has ignored. */
 const MAX_FILES = 5000;
 const MAX_BYTES = 128 * 1024 * 1024;
@@ -45,7 +46,7 @@ const PLAIN_INDEX = [
 
 /** Undefined before the first commit. */
 export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): Promise<Snapshot | undefined> {
-  const { head, removed, written } = await readStatus(context);
+  const { head, removed, written, inHead } = await readStatus(context);
   if (!head) return undefined;
   const taken = await withinLimits(context, written);
   const leftOut = written.length - taken.length;
@@ -58,36 +59,53 @@ export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): 
   const uncommitted = new Set([...removed, ...taken]);
   if (uncommitted.size === 0) return { head, commit: head, uncommitted, gap };
 
-  const index = scratch.newIndex();
-  const apart = scratch.apart(context, index);
-  // Only this step needs the repository's config, for its filters and line endings.
-  const update = (options: string[], paths: string[]) =>
-    git({ ...context, gitEnv: index }, ["update-index", "-z", ...options, "--stdin"], {
-      input: `${paths.join("\0")}\0`,
+  const entries = taken.length > 0 ? await storeFiles(context, scratch, taken, inHead) : [];
+  // Unlike read-tree and write-tree, this opens only the folders that have changed.
+  const script = [
+    ...["commit snapshot", "mark :1", "committer repomux <repomux@localhost> 0 +0000", "data 0", `from ${head}`],
+    ...[...uncommitted].map((path) => `D ${quoted(path)}`),
+    ...entries.map(({ mode, id, path }) => `M ${mode} ${id} ${quoted(path)}`),
+    // The reset leaves no ref, on which the worktrees would collide.
+    ...["", "get-mark :1", "reset snapshot", ""],
+  ];
+  const options = { input: script.join("\n"), settings: ["fastimport.unpackLimit=0", "core.fsync=none"] };
+  const commit = (await git(scratch.apart(context), ["fast-import", "--quiet"], options)).trim();
+  return { head, commit, uncommitted, gap };
+}
+
+/** Stores files as `git add` would, which needs the repository's config, and their old modes and line endings. */
+async function storeFiles(context: CheckoutContext, scratch: Scratch, paths: string[], inHead: string[]) {
+  const withIndex = { ...context, gitEnv: scratch.newIndex() };
+  const update = (options: string[], lines: string[]) =>
+    git(withIndex, ["update-index", "-z", ...options], {
+      input: `${lines.join("\0")}\0`,
       settings: [...PLAIN_INDEX, `lfs.storage=${scratch.lfsStorage}`],
     });
-  await git(apart, ["read-tree", head]);
-  if (removed.length > 0) await update(["--force-remove"], removed);
-  if (taken.length > 0) await update(["--add", "--remove", "--replace"], taken);
-  const tree = (await git(apart, ["write-tree", "--missing-ok"])).trim();
-  const settings = ["user.name=repomux", "user.email=repomux@localhost"];
-  const commit = (await git(apart, ["commit-tree", "-p", head, "-m", "Snapshot", tree], { settings })).trim();
-  return { head, commit, uncommitted, gap };
+  if (inHead.length > 0) await update(["--index-info"], inHead);
+  await update(["--add", "--remove", "--replace", "--stdin"], paths);
+  return parseEntries(await git(withIndex, ["ls-files", "-z", "--stage"]));
+}
+
+/** https://git-scm.com/docs/git-fast-import#_filemodify */
+function quoted(path: string): string {
+  return `"${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
 }
 
 async function readStatus(context: CheckoutContext) {
   const removed: string[] = [];
   const written: string[] = [];
+  /** What HEAD has of the written files, as lines for `update-index --index-info`. */
+  const inHead: string[] = [];
   const entries = entriesOf(await git(context, STATUS));
   for (const entry of entries) {
-    const fields = entry.split(" ");
-    const layout = STATUS_FIELDS[fields[0] ?? ""];
+    const fields = STATUS_ENTRIES.map((form) => form.exec(entry)?.groups).find(Boolean);
+    const { path, mode = NO_FILE, id, modeOnDisk } = fields ?? {};
     // Git lists a nested repository or worktree as a folder.
-    if (!layout || entry.endsWith("/")) continue;
-    const isGone = layout.mode !== undefined && fields[layout.mode] === "000000";
-    (isGone ? removed : written).push(fields.slice(layout.path).join(" "));
+    if (!path || path.endsWith("/")) continue;
+    (modeOnDisk === NO_FILE ? removed : written).push(path);
+    if (modeOnDisk !== NO_FILE && mode !== NO_FILE) inHead.push(`${mode} ${id}\t${path}`);
   }
-  return { head: /^# branch\.oid (\w+)$/.exec(entries[0] ?? "")?.[1], removed, written };
+  return { head: /^# branch\.oid (\w+)$/.exec(entries[0] ?? "")?.[1], removed, written, inHead };
 }
 
 /** Git lists tracked files first, so those are the last to be left out. */
