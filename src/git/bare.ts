@@ -1,7 +1,7 @@
 // A bare repository has no files of its own, so it is served through its worktrees.
 
 import { basename, dirname, join } from "node:path";
-import { readMetadataFile, readPointerFile } from "./pointer-file.js";
+import { readOrEmpty, readPointerFile } from "./pointer-file.js";
 import { worktreeGitDirsOf } from "./worktrees.js";
 
 export async function isBare(gitDir: string): Promise<boolean> {
@@ -32,8 +32,4 @@ export async function defaultWorktreeOf(gitDir: string): Promise<{ root: string;
     worktrees.find(({ root }) => [basename(defaultHead), "main", "master"].includes(basename(root)));
   const root = (chosen ?? worktrees[0])?.root;
   return root === undefined ? undefined : { root, isArbitrary: !chosen && worktrees.length > 1 };
-}
-
-function readOrEmpty(file: string): Promise<string> {
-  return readMetadataFile(file).catch(() => "");
 }

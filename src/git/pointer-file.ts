@@ -11,6 +11,10 @@ export async function readMetadataFile(file: string): Promise<string> {
   return (await readFile(file, "utf8")).replace(/\r?\n$/, "");
 }
 
+export function readOrEmpty(metadataFile: string): Promise<string> {
+  return readMetadataFile(metadataFile).catch(() => "");
+}
+
 /** The real path that a file such as `.git` or `commondir` points to. */
 export async function readPointerFile(pointerFile: string, prefix = ""): Promise<string> {
   const pointer = await readMetadataFile(pointerFile);

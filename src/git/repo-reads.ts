@@ -6,7 +6,7 @@ import { readTextFile } from "../util/text-file.js";
 import { exists, nearestCheckout, realPathSoFar } from "./checkout.js";
 import { guardedRead } from "./guarded-reads.js";
 import { readMetadataFile } from "./pointer-file.js";
-import { recordedWorktreeRoots, worktreeLocks } from "./worktrees.js";
+import { recordedWorktrees, worktreeLocks } from "./worktrees.js";
 
 export const checkoutAround = guardedRead("routing", nearestCheckout);
 export const resolveLinks = guardedRead("routing", realPathSoFar);
@@ -19,7 +19,9 @@ export const hasLinkedCheckouts = guardedRead("routing", async (commonDir) => {
   return entries.includes("worktrees") || entries.includes("modules");
 });
 
-export const worktreeRootsOf = guardedRead("checks", recordedWorktreeRoots);
+export const worktreeRootsOf = guardedRead("checks", async (commonDir) =>
+  (await recordedWorktrees(commonDir)).map(({ root }) => root),
+);
 export const listFolder = guardedRead("checks", (folder) => readdir(folder));
 export const readSmallFile = guardedRead("checks", readMetadataFile);
 export const creationTimeOf = guardedRead("checks", async (path) => (await stat(path)).birthtimeMs);

@@ -80,13 +80,15 @@ describe("the cache", () => {
   }
 
   test("serves a new worktree and a new worker without another parse", async () => {
-    // A parse ends in a rename over the entry, which would give it another inode.
-    const { ino } = statSync(entry);
+    // A parse would write the entry again, without the space.
+    const sound = readFileSync(entry, "utf8");
+    box.write(entry, `${sound} `);
     box.git(box.path("app"), "worktree", "add", box.path("beside"));
     await expectFound(box.path("beside"));
     await restart();
     await expectFound();
-    expect(entriesOf(box).map((file) => statSync(file).ino)).toEqual([ino]);
+    expect(entriesOf(box).map((file) => readFileSync(file, "utf8"))).toEqual([`${sound} `]);
+    box.write(entry, sound);
   });
 
   test.each([

@@ -1,6 +1,6 @@
 import type { ServerSpec } from "../../src/protocol/server-spec.js";
-import { Cancellation } from "../../src/util/cancellation.js";
-import { awakeClock } from "../../src/util/clock.js";
+import type { Cancellation } from "../../src/util/cancellation.js";
+import { withDeadline } from "../../src/util/deadline.js";
 import { Failure, messageOf } from "../../src/util/failure.js";
 import { Limiter } from "../../src/util/limiter.js";
 import type { Preparation } from "../runtime/launch.js";
@@ -39,21 +39,13 @@ export class LanguageServer extends SupervisedInstance<LanguageServerConnection>
 
   /** Starts the server if need be. A `Failure` says why there is no answer by the query's deadline. */
   async ask(query: Query): Promise<QueryResult> {
-    const cancellation = new Cancellation();
-    const cleanups = [
-      query.cancellation.onCancel((reason) => cancellation.cancel(reason)),
-      awakeClock.after(Math.max(0, query.deadline - awakeClock.now()), () => cancellation.cancel(this.onDeadline())),
-    ];
-    try {
+    const askInTurn = async (cancellation: Cancellation) => {
       await this.turns.enter(cancellation);
-      cleanups.push(() => this.turns.leave());
-      const result = await this.askWithRetry(query, cancellation);
-      if (result.positions.length > 0) return result;
-      const { path, line } = query.position;
-      throw new Failure(`${this.label} does not know the symbol at ${path}:${line}.`);
-    } finally {
-      for (const cleanup of cleanups) cleanup();
-    }
+      return this.askWithRetry(query, cancellation).finally(() => this.turns.leave());
+    };
+    const result = await withDeadline(query.cancellation, query.deadline, () => this.onDeadline(), askInTurn);
+    if (result.positions.length > 0) return result;
+    throw new Failure(`${this.label} does not know the symbol at ${query.position.path}:${query.position.line}.`);
   }
 
   private async askWithRetry(query: Query, cancellation: Cancellation): Promise<QueryResult> {

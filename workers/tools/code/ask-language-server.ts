@@ -6,9 +6,10 @@ import type { ToolContext } from "../context.js";
 import { HOW_TO_TRUST } from "../git/discovered.js";
 import { isSettled, readSource, stampOf } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
-import type { FoundDefinition, NameSearch } from "./name-search.js";
+import { definitionsNamed, type FoundDefinition, type NameSearch, nameOf, searchName } from "./name-search.js";
 import { listServed } from "./served-files.js";
-import { positionOfOnly, positionsIn } from "./symbol-position.js";
+import { givenPosition, positionOfOnly, positionsIn, type SymbolArguments } from "./symbol-position.js";
+import { readHeading } from "./wording.js";
 
 export interface ServerAnswer {
   /** The server's name in the config. */
@@ -23,17 +24,9 @@ export interface ServerAnswer {
   hover: string;
 }
 
-export interface NoExactAnswer {
+interface NoExactAnswer {
   /** A line for the by-name answer. Empty when no language server is configured for the files in question. */
   whyNot: string;
-}
-
-interface Subject {
-  search: NameSearch;
-  /** The definitions that the call's symbol names. */
-  definitions: FoundDefinition[];
-  /** Where the caller pointed, if anywhere. */
-  position?: Position;
 }
 
 /** The share of a call's time limit that may pass before it gives up on a language server. It fits in a fan-out's share. */
@@ -42,10 +35,21 @@ const MAX_REASON_LENGTH = 600;
 /** Pyright runs the checkout's .venv/bin/python, and rust-analyzer its build scripts. */
 const NOT_IN_DISCOVERED = `Not exact: a language server may run a repository's own programs, and this one was only discovered. ${HOW_TO_TRUST}`;
 
-export async function askLanguageServer(
+/** Finds a call's symbol by its name, and puts it to the language server. */
+export async function findSymbol(context: ToolContext, kind: QueryKind, args: SymbolArguments) {
+  const [search, heading] = await Promise.all([searchName(context, nameOf(args.symbol)), readHeading(context)]);
+  const position = await givenPosition(context, args, search);
+  const definitions = definitionsNamed(args.symbol, search);
+  const answer = await askLanguageServer(context, kind, search, definitions, position);
+  return { heading, search, position, definitions, answer };
+}
+
+async function askLanguageServer(
   context: ToolContext,
   kind: QueryKind,
-  { search, definitions, position: given }: Subject,
+  search: NameSearch,
+  definitions: FoundDefinition[],
+  given: Position | undefined,
 ): Promise<ServerAnswer | NoExactAnswer> {
   const { checkout, cancellation, languageServers } = context;
   const paths = search.files.map(({ path }) => path);

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { bytesNeededFor } from "../../../src/builtins/paging.js";
-import { plural } from "../../../src/util/wording.js";
+import { clip, plural } from "../../../src/util/wording.js";
 import type { Position } from "../../language-servers/query.js";
 import { type Definition, qualifiedName } from "../../symbols/definition.js";
 import { languageOf } from "../../symbols/languages.js";
@@ -8,22 +8,14 @@ import type { Tool, ToolContext } from "../context.js";
 import { describeRange, numberLines, splitLines } from "../file-lines.js";
 import { quote, shownPath } from "../paths.js";
 import { readSource } from "../source-file.js";
-import { askLanguageServer, type ServerAnswer } from "./ask-language-server.js";
+import { findSymbol, type ServerAnswer } from "./ask-language-server.js";
 import { outermost, rangeWithComments } from "./definition-source.js";
 import { roleOf } from "./file-roles.js";
 import { packageFileAt } from "./installed-packages.js";
-import {
-  definitionsNamed,
-  type FoundDefinition,
-  type NameSearch,
-  nameOf,
-  offsetsOf,
-  searchName,
-} from "./name-search.js";
+import { type FoundDefinition, type NameSearch, offsetsOf } from "./name-search.js";
 import { parseFile } from "./parse-source.js";
-import { givenPosition } from "./symbol-position.js";
 import { showTextMatches } from "./text-matches.js";
-import { describePending, examplesOf, type Found, NO_MATCHES, readHeading } from "./wording.js";
+import { describePending, examplesOf, type Found, NO_MATCHES } from "./wording.js";
 
 /** How many lines of a definition are shown, from its name on. That takes in a docstring. */
 const MAX_LINES_OF_ONLY = 40;
@@ -32,10 +24,7 @@ const MAX_HOVER_LENGTH = 2500;
 
 export const codeDefinition: Tool<"code_definition"> = async (args, context) => {
   const bytesNeeded = bytesNeededFor(args.cursor);
-  const [search, heading] = await Promise.all([searchName(context, nameOf(args.symbol)), readHeading(context)]);
-  const position = await givenPosition(context, args, search);
-  const definitions = definitionsNamed(args.symbol, search);
-  const answer = await askLanguageServer(context, "definition", { search, definitions, position });
+  const { heading, search, position, definitions, answer } = await findSymbol(context, "definition", args);
   const isInCallersFile = ({ path }: FoundDefinition) => Number(path === position?.path);
   const likeliestFirst = outermost(definitions).sort((a, b) => isInCallersFile(b) - isInCallersFile(a));
   if ("whyNot" in answer) {
@@ -104,10 +93,10 @@ async function showFromServer(context: ToolContext, name: string, answer: Server
   );
   const distinct = [...new Set(sources)];
   const count = `${plural(distinct.length, "definition")}${positions.length === 0 ? " in an installed package" : ""}`;
-  const characters = [...hover];
-  const shownHover =
-    characters.length > MAX_HOVER_LENGTH ? `${characters.slice(0, MAX_HOVER_LENGTH).join("")}…` : hover;
-  return { body: [`${count}${source}`, shownHover, ...distinct].filter(Boolean).join("\n"), isExact };
+  return {
+    body: [`${count}${source}`, clip(hover, MAX_HOVER_LENGTH), ...distinct].filter(Boolean).join("\n"),
+    isExact,
+  };
 }
 
 type Place = Pick<Position, "path" | "line">;

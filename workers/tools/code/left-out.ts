@@ -52,17 +52,15 @@ export async function noteLeftOut(context: ToolContext, search: Search, skipped:
   if (isEmpty && !pattern?.isWord) for (const path of files) skipped.addUnsearched("tracked but ignored", path);
 }
 
-function inFolder(context: CheckoutContext, folder: string): CheckoutContext {
-  return { ...context, checkout: join(context.checkout, folder) };
-}
-
 async function listAllSubmodules(context: CheckoutContext, folder: string): Promise<string[]> {
-  const own = (await listSubmodules(inFolder(context, folder))).map((path) => join(folder, path));
+  const own = (await listSubmodules({ ...context, checkout: join(context.checkout, folder) })).map((path) =>
+    join(folder, path),
+  );
   return [...own, ...(await Promise.all(own.map((path) => listAllSubmodules(context, path)))).flat()];
 }
 
 async function listIgnoredIn(context: CheckoutContext, folder: string): Promise<string[]> {
-  const { stdout } = await tryGit(inFolder(context, folder), LIST_TRACKED_BUT_IGNORED);
+  const { stdout } = await tryGit({ ...context, checkout: join(context.checkout, folder) }, LIST_TRACKED_BUT_IGNORED);
   return entriesOf(stdout).map((path) => `${folder}/${path}`);
 }
 

@@ -16,7 +16,7 @@ export interface MatchingFile {
   decoding?: string[];
 }
 
-export interface MatchingFiles {
+interface MatchingFiles {
   /** In the order of their paths. */
   files: MatchingFile[];
   /** How many matching files `isWanted` turned down. */

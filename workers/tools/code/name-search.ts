@@ -106,12 +106,12 @@ export function offsetsOf(name: string, text: string, { path, parsed }: SourceFi
   return parsed ? outsideText(parsed.textRanges, offsets) : offsets;
 }
 
-/** The line and column of each of the ascending `offsets`. Lines count from 1, and columns from 0. */
-export function positionsOf(offsets: number[], text: string): { line: number; column: number }[] {
+/** The same places, as lines and columns. Lines count from 1, and columns from 0. */
+export function positionsOf(name: string, text: string, file: SourceFile): { line: number; column: number }[] {
   let line = 1;
   let lineStart = 0;
   let lineEnd = text.indexOf("\n");
-  return offsets.map((offset) => {
+  return offsetsOf(name, text, file).map((offset) => {
     while (lineEnd !== -1 && lineEnd < offset) {
       line++;
       lineStart = lineEnd + 1;

@@ -44,7 +44,7 @@ export const codeRead: Tool<"code_read"> = async (args, context) => {
     return page(top, `${describeRange(path, range, lines)}${where}\n${numberLines(lines, range, bytesNeeded)}`, cursor);
   }
   let body = "";
-  for (const { definition } of await findSymbol(context, path, bytes, symbol)) {
+  for (const { definition } of await findInFile(context, path, bytes, symbol)) {
     const range = rangeWithComments(definition, lines);
     body += `${describeRange(path, range, lines)}${where}: ${definition.kind} ${qualifiedName(definition)}\n`;
     body += numberLines(lines, range, bytesNeeded - body.length);
@@ -106,7 +106,7 @@ async function fileThatDefines(
 }
 
 /** Every definition of that name, since overloads share one. `bytes` is parsed so that the lines shown match. */
-async function findSymbol(
+async function findInFile(
   context: ToolContext,
   path: string,
   bytes: Buffer,

@@ -6,33 +6,26 @@ import type { Tool, ToolContext } from "../context.js";
 import { splitLines } from "../file-lines.js";
 import { quote, shownPath } from "../paths.js";
 import { readSource } from "../source-file.js";
-import { askLanguageServer, type ServerAnswer } from "./ask-language-server.js";
+import { findSymbol, type ServerAnswer } from "./ask-language-server.js";
 import { forEachYielding } from "./for-each-yielding.js";
 import {
   definitionsIn,
-  definitionsNamed,
   type FoundDefinition,
   type NameSearch,
-  nameOf,
   offsetsOf,
   parseFiles,
   positionsOf,
   type SourceFile,
-  searchName,
 } from "./name-search.js";
 import { listReferences, type ReferenceList } from "./reference-list.js";
-import { givenPosition } from "./symbol-position.js";
-import { describePending, type Found, NO_MATCHES, readHeading, SkippedFiles } from "./wording.js";
+import { describePending, type Found, NO_MATCHES, SkippedFiles } from "./wording.js";
 
 const MAX_LISTED_DEFINITIONS = 5;
 const MAX_LISTED_UNCOUNTED = 10;
 
 export const codeReferences: Tool<"code_references"> = async (args, context) => {
   const bytesNeeded = bytesNeededFor(args.cursor);
-  const [search, heading] = await Promise.all([searchName(context, nameOf(args.symbol)), readHeading(context)]);
-  const position = await givenPosition(context, args, search);
-  const definitions = definitionsNamed(args.symbol, search);
-  const answer = await askLanguageServer(context, "references", { search, definitions, position });
+  const { heading, search, definitions, answer } = await findSymbol(context, "references", args);
   const found =
     "whyNot" in answer
       ? await showByName(context, search, definitions, answer.whyNot, bytesNeeded)
@@ -47,7 +40,7 @@ async function showByName(
   whyNotExact: string,
   bytesNeeded: number,
 ): Promise<Found> {
-  const positionsIn = (file: SourceFile, text: string) => positionsOf(offsetsOf(name, text, file), text);
+  const positionsIn = (file: SourceFile, text: string) => positionsOf(name, text, file);
   const list = await listReferences(context, name, files, positionsIn, bytesNeeded);
   const method = `by name: every ${quote(name)} outside comments and strings counts.`;
   const isOnlyInText = list.lines === 0 && files.length > 0;

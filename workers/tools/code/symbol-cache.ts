@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { utimes } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
@@ -8,6 +9,8 @@ import { digest } from "../../../src/util/crypto.js";
 import { VERSION } from "../../../src/util/installation.js";
 import type { ParsedFile } from "../../symbols/definition.js";
 import { type Language, readQuery } from "../../symbols/languages.js";
+
+type Entry = { checksum: string; parsed: ParsedFile };
 
 const FORMAT = 2;
 /**
@@ -40,25 +43,29 @@ export class SymbolCache {
 
   get(key: string): ParsedFile | undefined {
     const file = this.fileOf(key);
-    const { checksum, parsed } = file.read() ?? {};
+    const { checksum, parsed } = new StateFile<Entry>(file, FORMAT, { isCache: true }).read() ?? {};
     if (!parsed || checksum !== checksumOf(key, parsed)) return undefined;
     const now = new Date();
-    utimes(file.path, now, now).catch(() => {});
+    utimes(file, now, now).catch(() => {});
     return parsed;
   }
 
   set(key: string, parsed: ParsedFile): void {
     const file = this.fileOf(key);
     try {
-      file.write({ checksum: checksumOf(key, parsed), parsed });
-      pruneCache(dirname(file.path), { maxBytes: dirname(key) === LARGE.folder ? LARGE.maxBytes : MAX_FOLDER_BYTES });
+      mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+      // The checksum shows an entry that was cut off, and an atomic write would take ten times as long.
+      writeFileSync(file, JSON.stringify({ format: FORMAT, checksum: checksumOf(key, parsed), parsed }), {
+        mode: 0o600,
+      });
+      pruneCache(dirname(file), { maxBytes: dirname(key) === LARGE.folder ? LARGE.maxBytes : MAX_FOLDER_BYTES });
     } catch {
       // A full disk must not fail a search.
     }
   }
 
-  private fileOf(key: string): StateFile<{ checksum: string; parsed: ParsedFile }> {
-    return new StateFile(join(this.stateDir, "symbols", `${key}.json`), FORMAT, { isCache: true, fsync: false });
+  private fileOf(key: string): string {
+    return join(this.stateDir, "symbols", `${key}.json`);
   }
 }
 

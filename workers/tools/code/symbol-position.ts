@@ -9,7 +9,6 @@ import {
   definitionsNamed,
   type FoundDefinition,
   type NameSearch,
-  offsetsOf,
   positionsOf,
   type SourceFile,
 } from "./name-search.js";
@@ -49,18 +48,13 @@ export function positionOfOnly(
   search: NameSearch,
 ): Position | undefined {
   const [first] = definitions;
-  if (!first || !isOneSymbol(definitions)) return undefined;
-  return positionsIn(context, fileAt(first.path, search), search.name).positions.find(
-    ({ line }) => line === first.definition.line,
-  );
-}
-
-function isOneSymbol([first, ...others]: FoundDefinition[]): boolean {
-  if (!first) return false;
+  if (!first) return undefined;
   const name = qualifiedName(first.definition);
-  return others.every(
-    ({ path, definition }) => path === first.path && [qualifiedName(definition), definition.container].includes(name),
-  );
+  const isOfFirst = ({ path, definition }: FoundDefinition) =>
+    path === first.path && [qualifiedName(definition), definition.container].includes(name);
+  if (!definitions.every(isOfFirst)) return undefined;
+  const { positions } = positionsIn(context, fileAt(first.path, search), search.name);
+  return positions.find(({ line }) => line === first.definition.line);
 }
 
 function positionIn(
@@ -101,6 +95,5 @@ function fileAt(path: string, { files }: NameSearch): SourceFile {
 export function positionsIn({ checkout }: ToolContext, file: SourceFile, name: string) {
   const { path } = file;
   const text = readSource(checkout, path) ?? "";
-  const offsets = offsetsOf(name, text, file);
-  return { text, positions: positionsOf(offsets, text).map((position) => ({ path, ...position })) };
+  return { text, positions: positionsOf(name, text, file).map((position) => ({ path, ...position })) };
 }

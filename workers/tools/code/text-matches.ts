@@ -1,7 +1,7 @@
 import { plural } from "../../../src/util/wording.js";
 import type { ToolContext } from "../context.js";
 import { quote } from "../paths.js";
-import { type NameSearch, offsetsOf, positionsOf, type SourceFile } from "./name-search.js";
+import { type NameSearch, positionsOf, type SourceFile } from "./name-search.js";
 import { listReferences } from "./reference-list.js";
 import type { Found } from "./wording.js";
 
@@ -15,7 +15,7 @@ export async function showTextMatches(
   bytesNeeded: number,
   note = "",
 ): Promise<Found | undefined> {
-  const positionsIn = ({ path }: SourceFile, text: string) => positionsOf(offsetsOf(name, text, { path }), text);
+  const positionsIn = ({ path }: SourceFile, text: string) => positionsOf(name, text, { path });
   const list = await listReferences(context, name, files, positionsIn, bytesNeeded);
   if (list.lines === 0) return undefined;
   const summary = `No parsed definition is named ${quote(name)}, so these are text matches: ${plural(list.lines, "line")} in ${plural(list.files, "file")}. If none defines it, it is from a dependency or is generated.${skipped}`;

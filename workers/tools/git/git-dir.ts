@@ -1,6 +1,5 @@
 // State that git shows only as files in its directory.
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { findIndexLock } from "../../../src/git/index-lock.js";
 import type { CheckoutContext } from "../context.js";
@@ -32,19 +31,15 @@ export function gitDirOf(checkout: string): string {
 /** Names the merge, rebase or other operation that is under way. Empty if there is none. */
 export async function describeOperation(context: CheckoutContext): Promise<string> {
   const gitDir = gitDirOf(context.checkout);
-  const read = (name: string) =>
-    readFile(join(gitDir, name), "utf8").then(
-      (text) => text.trim(),
-      () => "",
-    );
+  const read = (name: string) => readPointer(join(gitDir, name)).trim();
   for (const [folder, step, steps] of [
     ["rebase-merge", "msgnum", "end"],
     ["rebase-apply", "next", "last"],
   ]) {
-    const branch = (await read(`${folder}/head-name`)).replace(/^refs\/heads\//, "");
+    const branch = read(`${folder}/head-name`).replace(/^refs\/heads\//, "");
     if (!branch) continue;
-    const progress = `step ${await read(`${folder}/${step}`)} of ${await read(`${folder}/${steps}`)}`;
-    return `rebase of ${branch} onto ${(await read(`${folder}/onto`)).slice(0, 12)}, ${progress}`;
+    const progress = `step ${read(`${folder}/${step}`)} of ${read(`${folder}/${steps}`)}`;
+    return `rebase of ${branch} onto ${read(`${folder}/onto`).slice(0, 12)}, ${progress}`;
   }
   const hasReftable = existsSync(join(gitDir, "reftable"));
   const operations: string[] = [];

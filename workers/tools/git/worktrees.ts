@@ -1,8 +1,8 @@
 // `git worktree list` fails whole while one worktree is half made, so each is read by itself from git's files.
 import { basename, dirname, join, resolve } from "node:path";
 import { checkoutAt, exists, realPathSoFar } from "../../../src/git/checkout.js";
-import { readMetadataFile } from "../../../src/git/pointer-file.js";
-import { worktreeGitDirsOf } from "../../../src/git/worktrees.js";
+import { readOrEmpty } from "../../../src/git/pointer-file.js";
+import { recordedWorktrees } from "../../../src/git/worktrees.js";
 import type { CheckoutContext, ToolContext } from "../context.js";
 import { git, tryGit } from "./git.js";
 
@@ -20,12 +20,14 @@ const REFTABLE_HEAD = "ref: refs/heads/.invalid";
 /** The repository's working trees other than the call's own checkout, and than those in `otherRepos`. */
 export async function listOtherWorktrees(context: ToolContext): Promise<Worktree[]> {
   const commonDir = await findCommonDir(context);
-  const linked = await Promise.all((await worktreeGitDirsOf(commonDir)).map((gitDir) => findLinked(gitDir, commonDir)));
+  const linked = await Promise.all(
+    (await recordedWorktrees(commonDir)).map((found) => inspectLinked(found, commonDir)),
+  );
   if (linked.length === 0) return [];
   const main = await findMainWorktree(context, commonDir);
   const all = [
     ...(main ? [{ path: main, gitDir: commonDir, problem: await missingAt(main, commonDir) }] : []),
-    ...linked.flat().sort((a, b) => (a.path < b.path ? -1 : 1)),
+    ...linked.sort((a, b) => (a.path < b.path ? -1 : 1)),
   ];
   const others = all.filter(({ path }) => path !== context.checkout && !context.otherRepos.includes(path));
   return Promise.all(
@@ -37,13 +39,11 @@ export async function findCommonDir(context: CheckoutContext): Promise<string> {
   return resolve(context.checkout, (await git(context, ["rev-parse", "--git-common-dir"])).replace(/\n$/, ""));
 }
 
-async function findLinked(gitDir: string, commonDir: string) {
-  const dotGit = await readMetadataFile(join(gitDir, "gitdir")).catch(() => "");
-  if (!dotGit) return [];
-  const path = await realPathSoFar(dirname(resolve(gitDir, dotGit))).catch(() => dirname(dotGit));
+async function inspectLinked({ root, gitDir }: { root: string; gitDir: string }, commonDir: string) {
+  const path = await realPathSoFar(root).catch(() => root);
   const isCheckedOut = await exists(join(gitDir, "index"));
   const problem: Worktree["problem"] = isCheckedOut ? await missingAt(path, commonDir) : "not checked out yet";
-  return [{ path, gitDir, problem }];
+  return { path, gitDir, problem };
 }
 
 /** The folder that git has recorded may be a checkout of another repository. */
@@ -63,7 +63,7 @@ async function findMainWorktree(context: CheckoutContext, commonDir: string): Pr
 }
 
 async function positionOf(context: CheckoutContext, gitDir: string): Promise<string> {
-  let head = await readMetadataFile(join(gitDir, "HEAD")).catch(() => "");
+  let head = await readOrEmpty(join(gitDir, "HEAD"));
   if (head === REFTABLE_HEAD) {
     const ask = async (...args: string[]) =>
       (await tryGit(context, [`--git-dir=${gitDir}`, ...args, "--quiet", "HEAD"])).stdout.trim();

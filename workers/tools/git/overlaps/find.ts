@@ -1,7 +1,6 @@
 // Compares worktrees with each other and with the default branch. What fails for one is said of that one.
 import type { Comparison, Overlaps, Party } from "../../../../src/builtins/overlaps.js";
-import { Cancellation } from "../../../../src/util/cancellation.js";
-import { awakeClock } from "../../../../src/util/clock.js";
+import { withDeadline } from "../../../../src/util/deadline.js";
 import { Failure, messageOf } from "../../../../src/util/failure.js";
 import { clip } from "../../../../src/util/wording.js";
 import type { ToolContext } from "../../context.js";
@@ -37,8 +36,12 @@ export async function findOverlaps(context: ToolContext, head: Head, ofAll: bool
   if (branches.length === 0) notes.push(NO_DEFAULT_BRANCH);
   const own = { path: checkout, position: head.branch ?? `detached at ${head.commit?.slice(0, 12)}` };
 
+  // One worktree on a disk that hangs must not cost the answer for the others.
+  const deadline = context.startedAt + context.timeLimitMs * SHARE_OF_TIME;
+  const outOfTime = () => new Failure("the call ran out of time");
   return Scratch.during(context, (scratch) =>
-    inTime(context, async (timed) => {
+    withDeadline(context.cancellation, deadline, outOfTime, async (cancellation) => {
+      const timed = { ...context, cancellation };
       const comparer = new Comparer();
       const read = (worktree: Worktree) => readWorktree(timed, scratch, worktree);
       const worktrees = [own, ...others].map(read);
@@ -79,20 +82,6 @@ async function readWorktree(
     (snapshot) => ({ party: { ...party, gap: snapshot ? snapshot.gap : "no commits yet" }, snapshot }),
     (error) => ({ party: { ...party, gap: reasonOf(error) } }),
   );
-}
-
-/** One worktree on a disk that hangs must not cost the answer for the others. */
-async function inTime<T>(context: ToolContext, work: (timed: ToolContext) => Promise<T>): Promise<T> {
-  const cancellation = new Cancellation();
-  const stopFollowing = context.cancellation.onCancel((reason) => cancellation.cancel(reason));
-  const remainingMs = context.startedAt + context.timeLimitMs * SHARE_OF_TIME - awakeClock.now();
-  const stopTimer = awakeClock.after(remainingMs, () => cancellation.cancel(new Failure("the call ran out of time")));
-  try {
-    return await work({ ...context, cancellation });
-  } finally {
-    stopTimer();
-    stopFollowing();
-  }
 }
 
 function reasonOf(error: unknown): string {

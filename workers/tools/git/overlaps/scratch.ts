@@ -2,7 +2,7 @@
 import { copyFile, mkdir, mkdtemp, readdir, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { exists } from "../../../../src/git/checkout.js";
-import { readMetadataFile } from "../../../../src/git/pointer-file.js";
+import { readOrEmpty } from "../../../../src/git/pointer-file.js";
 import type { CheckoutContext, ToolContext } from "../../context.js";
 import { git } from "../git.js";
 import { findCommonDir } from "../worktrees.js";
@@ -62,7 +62,7 @@ export class Scratch {
     const init = ["init", "--bare", "--template=", `--object-format=${format.trim()}`, folder];
     await git({ ...this.apart(context), gitEnv: WITHOUT_CONFIG }, init);
     await writeFile(join(folder, "objects/info/alternates"), `${join(commonDir, "objects")}\n`);
-    const attributes = await readMetadataFile(join(commonDir, "info/attributes")).catch(() => "");
+    const attributes = await readOrEmpty(join(commonDir, "info/attributes"));
     await mkdir(join(folder, "info"));
     await writeFile(join(folder, "info/attributes"), `${attributes}\n* conflict-marker-size=${MARKER_LENGTH}\n`);
     if (await exists(join(commonDir, "shallow"))) await copyFile(join(commonDir, "shallow"), join(folder, "shallow"));

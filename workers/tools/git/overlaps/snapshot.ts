@@ -43,6 +43,7 @@ const PLAIN_INDEX = [
   "core.safecrlf=false",
   "core.looseCompression=0",
 ];
+const PLAIN_IMPORT = ["fastimport.unpackLimit=0", "core.fsync=none", "core.ignoreCase=false"];
 
 /** Undefined before the first commit. */
 export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): Promise<Snapshot | undefined> {
@@ -62,14 +63,14 @@ export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): 
   const entries = taken.length > 0 ? await storeFiles(context, scratch, taken, inHead) : [];
   // Unlike read-tree and write-tree, this opens only the folders that have changed.
   const script = [
-    ...["commit snapshot", "mark :1", "committer repomux <repomux@localhost> 0 +0000", "data 0", `from ${head}`],
+    ...["commit snapshot", "mark :1", "committer repomux <repomux@localhost> now", "data 0", `from ${head}`],
     ...[...uncommitted].map((path) => `D ${quoted(path)}`),
     ...entries.map(({ mode, id, path }) => `M ${mode} ${id} ${quoted(path)}`),
     // The reset leaves no ref, on which the worktrees would collide.
     ...["", "get-mark :1", "reset snapshot", ""],
   ];
-  const options = { input: script.join("\n"), settings: ["fastimport.unpackLimit=0", "core.fsync=none"] };
-  const commit = (await git(scratch.apart(context), ["fast-import", "--quiet"], options)).trim();
+  const options = { input: script.join("\n"), settings: PLAIN_IMPORT };
+  const commit = (await git(scratch.apart(context), ["fast-import", "--quiet", "--date-format=now"], options)).trim();
   return { head, commit, uncommitted, gap };
 }
 
