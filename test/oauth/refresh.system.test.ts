@@ -293,5 +293,7 @@ test("a session that is forgotten with 401 costs no refresh and no login, and a 
   expect([provider.redeemed, (await row()).needsLogin]).toEqual([[], undefined]);
 
   server.intercept = ({ headers }, response) => response.writeHead(403).end(`<p>Blocked: ${headers.authorization}`);
-  expect(await client.error("issues__read")).toContain('HTTP 403, saying "Blocked: [redacted]". Nothing was run');
+  expect(await client.error("issues__read")).toContain(
+    'HTTP 403, saying "Blocked: Bearer [redacted]". Nothing was run',
+  );
 });

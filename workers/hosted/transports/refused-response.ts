@@ -70,7 +70,12 @@ function credentialsIn(sent: Headers): [name: string, value: string][] {
 
 function secretsIn(sent: Headers): string[] {
   const cookies = sent.get("cookie")?.match(/(?<==)[^;]+/g) ?? [];
-  return [...credentialsIn(sent).flatMap(([name, value]) => secretParts(name, value)), ...cookies];
+  return [
+    ...credentialsIn(sent).flatMap(([name, value]) =>
+      secretParts(name, value).filter((part) => !/^(Bearer|Basic) /i.test(part)),
+    ),
+    ...cookies,
+  ];
 }
 
 function readableText(body: string, type: string): string {
