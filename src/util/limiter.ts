@@ -32,6 +32,15 @@ export class Limiter {
     }
   }
 
+  async run<T>(cancellation: Cancellation, work: () => Promise<T>): Promise<T> {
+    await this.enter(cancellation);
+    try {
+      return await work();
+    } finally {
+      this.leave();
+    }
+  }
+
   leave(): void {
     const [next] = this.queue;
     if (!next) {

@@ -21,7 +21,8 @@ export const getBuildStatus = forgeTool<"get_build_status">(async (args, context
       checks.some(hasFailed) && `${kind}_get_build_failures says why.`,
       checks.some(({ outcome }) => outcome === "blocked") &&
         `A person must act on ${name}, such as by approving a run.`,
-      checks.some(isPending) && `Not finished. To wait, call ${seconds > 0 ? "again " : ""}with "wait_seconds".`,
+      checks.some(({ outcome }) => outcome === "pending") &&
+        `Not finished. To wait, call ${seconds > 0 ? "again " : ""}with "wait_seconds".`,
       checks.length === 0 && "Nothing is queued or running. After a push, checks can take some seconds to appear.",
       checks.length === 0 &&
         kind === "github" &&
@@ -40,10 +41,6 @@ export const getBuildStatus = forgeTool<"get_build_status">(async (args, context
     ),
   };
 });
-
-function isPending({ outcome }: Check): boolean {
-  return outcome === "pending";
-}
 
 function remarkOf({ outcome, summary }: Check): string | undefined {
   return summary && outcome !== "passed" && outcome !== "skipped" ? `> ${oneLine(summary, 160)}` : undefined;

@@ -47,7 +47,7 @@ function lineOf(cursor: string): number {
 async function search({ call, cancellation }: ForgeContext, path: string, query: LogQuery): Promise<LogPage> {
   const input = { ...query, path, budget: LINES_BUDGET, timeLimitMs: call.spareMs(TIME_TO_ANSWER_MS) / 2 };
   try {
-    return await runInThread<LogPage>(new URL(LOG_TASKS), "grepFile", input, cancellation.signal);
+    return await runInThread<LogPage>(LOG_TASKS, "grepFile", input, cancellation.signal);
   } catch (error) {
     // An error loses its class on the way out of a thread.
     throw new Failure(messageOf(error));

@@ -1,10 +1,9 @@
 import { plural } from "../../../src/util/wording.js";
-import { idOf } from "./comments/ids.js";
 import { describeComment, describeThread } from "./comments/wording.js";
 import { divergenceNote } from "./find/commit.js";
 import { findPullRequest, labelOf } from "./find/pull-request.js";
 import { forgeTool } from "./forge-tool.js";
-import type { Comment, CommentKind, Thread } from "./model/comments.js";
+import { type Comment, type CommentKind, idOf, type Thread } from "./model/comments.js";
 import { markerOf } from "./model/marker.js";
 import { QUOTE_NOTICE } from "./text.js";
 

@@ -1,11 +1,12 @@
 import { Failure } from "../../../src/util/failure.js";
 import { clip, plural } from "../../../src/util/wording.js";
-import { idOf, parseId } from "./comments/ids.js";
 import { type Posted, postOnce } from "./comments/post-once.js";
+import { parseId } from "./comments/target.js";
 import { describeComment, placeOf } from "./comments/wording.js";
 import type { ForgeContext } from "./context.js";
 import { labelOf } from "./find/pull-request.js";
 import { forgeTool } from "./forge-tool.js";
+import { idOf } from "./model/comments.js";
 import { markerOf } from "./model/marker.js";
 import { checkText, MAX_BODY_LENGTH } from "./outgoing-text.js";
 import { QUOTE_NOTICE } from "./text.js";

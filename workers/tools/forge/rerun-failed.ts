@@ -11,8 +11,6 @@ import { type Answer, forgeTool } from "./forge-tool.js";
 import { type Check, hasFailed, MERGE_QUEUE, type Run } from "./model/builds.js";
 import { joinPresent, oneLine, shortSha } from "./text.js";
 
-/** After a lost answer, the forge is asked after each of these pauses whether the run has restarted. */
-const RECHECK_PAUSES_MS = [0, 1000, 3000];
 const MAX_LISTED_RUNS = 10;
 
 interface Plan {
@@ -31,12 +29,8 @@ export const rerunFailed = forgeTool<"rerun_failed">(async ({ run_id }, context)
     ? planForRun(context, run_id)
     : planForCommit(context));
   const reasons = leftAlone.flatMap(whyNotRerun).slice(0, MAX_LISTED_RUNS);
-  if (toRerun.length === 0) {
-    const isExplained = reasons.length > 0 || hasOtherFailures;
-    const why = isExplained ? reasons : [`No run of ${name} ${kind === "gitlab" ? "CI" : "Actions"} has failed here.`];
-    const isRunning = leftAlone.some(({ isFinished }) => !isFinished);
-    return { top, body: joinPresent(["Nothing was rerun.", ...why, ...notes, isRunning && follow], "\n") };
-  }
+  if (toRerun.length === 0 && reasons.length === 0 && !hasOtherFailures)
+    reasons.push(`No run of ${name} ${kind === "gitlab" ? "CI" : "Actions"} has failed here.`);
 
   const restarted: string[] = [];
   const problems: string[] = [];
@@ -58,7 +52,8 @@ export const rerunFailed = forgeTool<"rerun_failed">(async ({ run_id }, context)
   const lines = [...restarted, ...problems.slice(0, MAX_LISTED_RUNS), ...reasons];
   if (restarted.length > 0) return { top, body: joinPresent([...lines, ...notes, follow], "\n") };
   if (firstError) throw new GatewayError(tagOf(firstError), lines.join("\n"));
-  return { top, body: joinPresent(["Nothing was rerun.", ...lines, ...notes], "\n") };
+  const isRunning = leftAlone.some(({ isFinished }) => !isFinished);
+  return { top, body: joinPresent(["Nothing was rerun.", ...lines, ...notes, isRunning && follow], "\n") };
 });
 
 async function planForRun(context: ForgeContext, id: number): Promise<Plan> {
@@ -79,17 +74,18 @@ async function planForCommit(context: ForgeContext): Promise<Plan> {
   // Without a branch, the push that ran the tests cannot be told from that of a tag, which may start a release.
   const doubtful = commit.branch ? [] : failed.filter(({ trigger }) => trigger === "push");
   const isWanted = (run: Run) => failed.includes(run) && !doubtful.includes(run);
+  const elsewhere = found.checks.flatMap(describeIfElsewhere);
   const queue = found.checks.find(({ name, outcome }) => name === MERGE_QUEUE && outcome === "failed");
   return {
     top: [commit.label, await divergenceNote(context, commit)],
     toRerun: found.runs.filter(isWanted),
     leftAlone: found.runs.filter((run) => !isWanted(run)),
-    hasOtherFailures: doubtful.length > 0 || found.checks.some(isElsewhere),
+    hasOtherFailures: doubtful.length > 0 || elsewhere.length > 0,
     notes: [
       ...doubtful.slice(0, MAX_LISTED_RUNS).map(describeDoubtful),
       ...found.warnings,
       ...(found.notes ?? []),
-      ...found.checks.filter(isElsewhere).slice(0, MAX_LISTED_RUNS).map(describeElsewhere),
+      ...elsewhere.slice(0, MAX_LISTED_RUNS),
       queue && `${MERGE_QUEUE}: ${queue.state}. A rerun does not put the pull request back; a person must.`,
       describeOtherRuns({ ...found, otherRuns: found.otherRuns.filter(hasFailed) }),
     ],
@@ -107,12 +103,9 @@ function isWorthRerunning({ id, isFinished, outcome, couldNotStart }: Run, { che
   return isFinished && !couldNotStart && hasFailedJob && (outcome === "failed" || outcome === "blocked");
 }
 
-function isElsewhere(check: Check): check is Check & { url: string } {
-  return hasFailed(check) && check.runId === undefined && Boolean(check.url);
-}
-
-function describeElsewhere({ name, url }: Check & { url: string }): string {
-  return `${name} cannot be rerun from here. A person can, at ${oneLine(url, 300)}`;
+function describeIfElsewhere(check: Check): string[] {
+  if (!hasFailed(check) || check.runId !== undefined || !check.url) return [];
+  return [`${check.name} cannot be rerun from here. A person can, at ${oneLine(check.url, 300)}`];
 }
 
 function whyNotRerun(run: Run): string[] {
@@ -125,18 +118,11 @@ function whyNotRerun(run: Run): string[] {
   return outcome === "cancelled" ? [`${titleOf(run)} was cancelled. To rerun it all the same, give its "run_id".`] : [];
 }
 
-async function confirmRestart(context: ForgeContext, run: Run, error: unknown): Promise<void> {
+async function confirmRestart({ call, forge }: ForgeContext, run: Run, error: unknown): Promise<void> {
   if (!(error instanceof LostAnswer)) throw error;
-  if (!(await hasRestarted(context, run).catch(() => false))) throw outcomeUnknown("connection_lost", error.message);
-}
-
-async function hasRestarted({ call, forge }: ForgeContext, run: Run): Promise<boolean> {
-  for (const pause of RECHECK_PAUSES_MS) {
-    await call.sleep(pause);
-    const now = await forge.readRun(run.slug, run.id);
-    if (!now.isFinished || now.attempt !== run.attempt) return true;
-  }
-  return false;
+  const hasRestarted = (now: Run) => !now.isFinished || now.attempt !== run.attempt;
+  if (await call.recheck(() => forge.readRun(run.slug, run.id).then(hasRestarted))) return;
+  throw outcomeUnknown("connection_lost", error.message);
 }
 
 function titleOf({ id, name }: Run): string {

@@ -2,10 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Cancellation } from "../../../src/util/cancellation.js";
 import { awakeClock, type CancelTimer } from "../../../src/util/clock.js";
 import { Failure } from "../../../src/util/failure.js";
+import { Limiter } from "../../../src/util/limiter.js";
 import type { ToolContext } from "../context.js";
 
 /** The master's clock also runs while this worker starts, and while the answer is put together. */
 const MAX_MARGIN_MS = 5000;
+const MAX_CONCURRENT_READS = 4;
+const RECHECK_PAUSES_MS = [0, 1000, 3000];
 
 export class OutOfTime extends Failure {}
 
@@ -51,6 +54,26 @@ export class TimedCall {
 
   async sleep(ms: number): Promise<void> {
     if (ms > 0) await this.race(sleep(ms));
+  }
+
+  /** Reads something for each item, a few at a time. */
+  readEach<Item, Result>(items: Item[], read: (item: Item) => Promise<Result>): Promise<Result[]> {
+    const limiter = new Limiter(MAX_CONCURRENT_READS);
+    return Promise.all(items.map((item) => limiter.run(new Cancellation(), () => read(item))));
+  }
+
+  /** Asks a few times for a sign that a write has arrived. Undefined if there is none, or the forge cannot say. */
+  async recheck<Sign>(look: () => Promise<Sign | false | undefined>, pauses = RECHECK_PAUSES_MS) {
+    try {
+      for (const pause of pauses) {
+        await this.sleep(pause);
+        const sign = await look();
+        if (sign) return sign;
+      }
+    } catch {
+      // The caller reports the write's own failure.
+    }
+    return undefined;
   }
 
   reportProgress(message: string): void {

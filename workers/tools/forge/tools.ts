@@ -14,8 +14,8 @@ const TOOLS: { [Name in ForgeToolName]: () => Promise<ForgeTool<Name>> } = {
   get_build_failures: async () => (await import("./get-build-failures.js")).getBuildFailures,
   get_job_log: async () => (await import("./get-job-log.js")).getJobLog,
   rerun_failed: async () => (await import("./rerun-failed.js")).rerunFailed,
-  list_issues: async () => (await import("./list-issues.js")).listIssues,
-  get_issues: async () => (await import("./get-issues.js")).getIssues,
+  list_issues: async () => (await import("./issues.js")).listIssues,
+  get_issues: async () => (await import("./issues.js")).getIssues,
 };
 
 /** The loader of a tool such as `gitlab_get_pr`, or undefined if there is no forge tool of that name. */

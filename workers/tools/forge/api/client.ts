@@ -3,7 +3,7 @@ import { Failure } from "../../../../src/util/failure.js";
 import { Limiter } from "../../../../src/util/limiter.js";
 import type { TimedCall } from "../timed-call.js";
 import { type ApiRequest, type ApiResponse, exchange, LostAnswer } from "./exchange.js";
-import { noteRateLimit, obeyRateLimit, type RateLimits } from "./rate-limits.js";
+import { noteRateLimit, obeyRateLimit, PLAIN_RATE_LIMIT, type RateLimits } from "./rate-limits.js";
 import { sharedRead, stopSharingReads } from "./reads.js";
 import type { Access } from "./refusals.js";
 
@@ -13,55 +13,29 @@ const MAX_PAGES = 50;
 const writeLock = new Limiter(1);
 let nextWriteAt = 0;
 
-/** How one kind of forge behaves over HTTP. */
-export interface Manners {
-  pauseBetweenWritesMs: number;
-  rateLimits: RateLimits;
-  /** Undefined if the response is no refusal. */
-  refusalOf(access: Access, request: ApiRequest, response: ApiResponse): Failure | undefined;
-}
-
-export type Query = Record<string, string | number | boolean | undefined>;
 export type BeforeSending = () => void | Promise<void>;
-/** The request for the page after this one, if there is any. */
-export type NextPage = (request: ApiRequest, response: ApiResponse, itemsSoFar: number) => ApiRequest | undefined;
 
 /** A forge's API for one tool call. Reads are retried. A write is sent again only after a rate limit refused it. */
-export class ApiClient {
+export abstract class ApiClient {
+  protected readonly pauseBetweenWritesMs: number = 1000;
+  protected readonly rateLimits: RateLimits = PLAIN_RATE_LIMIT;
+
   constructor(
     readonly access: Access,
     readonly call: TimedCall,
-    private readonly manners: Manners,
   ) {}
 
-  /** `path` starts at the API's root, and is already encoded. */
-  request(method: string, path: string, query: Query = {}, body?: object): ApiRequest {
-    const url = new URL(this.access.site.apiUrl + path);
-    for (const [name, value] of Object.entries(query))
-      if (value !== undefined) url.searchParams.set(name, String(value));
-    return { method, url: url.href, token: this.access.token.value, body: body && JSON.stringify(body) };
-  }
+  /** Undefined if the response is no refusal. */
+  protected abstract refusalOf(request: ApiRequest, response: ApiResponse): Failure | undefined;
 
-  async get<Body>(path: string, shape: z.ZodType<Body>, query?: Query): Promise<Body> {
-    return this.checked(await this.read(this.request("GET", path, query)), shape);
-  }
-
-  async change<Body>(
-    method: string,
-    path: string,
-    body: object,
-    shape: z.ZodType<Body>,
-    beforeSending?: BeforeSending,
-  ): Promise<Body> {
-    return this.checked(await this.write(this.request(method, path, {}, body), beforeSending), shape);
+  /** Only the link's query is used, so that the token stays with its host whatever the link says. */
+  protected nextPage(request: ApiRequest, { headers }: ApiResponse, _itemsSoFar: number): ApiRequest | undefined {
+    const next = /<([^<>]+)>; *rel="next"/.exec(headers.get("link") ?? "")?.[1];
+    return next ? { ...request, url: request.url.replace(/\?.*/, "") + new URL(next, request.url).search } : undefined;
   }
 
   /** The pages of a list, each read only when it is asked for. */
-  async *pages<Item>(
-    first: ApiRequest,
-    itemsOf: (response: ApiResponse) => Item[],
-    nextPage: NextPage = followLink,
-  ): AsyncGenerator<{ items: Item[]; response: ApiResponse }> {
+  protected async *pages<Item>(first: ApiRequest, itemsOf: (response: ApiResponse) => Item[]) {
     let request: ApiRequest | undefined = first;
     let count = 0;
     for (let pages = 0; request; pages++) {
@@ -71,11 +45,11 @@ export class ApiClient {
       const items = itemsOf(response);
       yield { items, response };
       count += items.length;
-      request = nextPage(request, response, items.length > 0 ? count : Number.POSITIVE_INFINITY);
+      request = this.nextPage(request, response, items.length > 0 ? count : Number.POSITIVE_INFINITY);
     }
   }
 
-  async read(request: ApiRequest): Promise<ApiResponse> {
+  protected async read(request: ApiRequest): Promise<ApiResponse> {
     for (let attempt = 0; ; attempt++) {
       try {
         return await this.send(request, () => this.call.race(sharedRead(request)));
@@ -90,8 +64,7 @@ export class ApiClient {
 
   /** `beforeSending` runs just before the request leaves, after any wait. */
   write(request: ApiRequest, beforeSending?: BeforeSending): Promise<ApiResponse> {
-    return this.send(request, async () => {
-      await writeLock.enter(this.call.cancellation);
+    const deliver = async () => {
       try {
         await this.call.sleep(nextWriteAt - performance.now());
         this.call.cancellation.throwIfCancelled();
@@ -101,14 +74,14 @@ export class ApiClient {
           throw new LostAnswer(`${this.access.site.name} had not answered when the call ended.`);
         });
       } finally {
-        nextWriteAt = performance.now() + this.manners.pauseBetweenWritesMs;
+        nextWriteAt = performance.now() + this.pauseBetweenWritesMs;
         stopSharingReads();
-        writeLock.leave();
       }
-    });
+    };
+    return this.send(request, () => writeLock.run(this.call.cancellation, deliver));
   }
 
-  checked<Body>({ body }: ApiResponse, shape: z.ZodType<Body>): Body {
+  protected checked<Body>({ body }: ApiResponse, shape: z.ZodType<Body>): Body {
     const result = shape.safeParse(body);
     if (result.success) return result.data;
     const [issue] = result.error.issues;
@@ -121,13 +94,12 @@ export class ApiClient {
   }
 
   private async send(request: ApiRequest, deliver: () => Promise<ApiResponse>): Promise<ApiResponse> {
-    const { rateLimits, refusalOf } = this.manners;
     for (;;) {
-      await obeyRateLimit(this.access.site.name, rateLimits, request, this.call);
+      await obeyRateLimit(this.access.site.name, this.rateLimits, request, this.call);
       this.call.cancellation.throwIfCancelled();
       const response = await deliver();
-      if (noteRateLimit(rateLimits, request, response)) continue;
-      const refusal = refusalOf(this.access, request, response);
+      if (noteRateLimit(this.rateLimits, request, response)) continue;
+      const refusal = this.refusalOf(request, response);
       if (refusal) throw refusal;
       return response;
     }
@@ -138,10 +110,4 @@ export async function allItems<Item>(pages: AsyncIterable<{ items: Item[] }>): P
   const all: Item[] = [];
   for await (const { items } of pages) all.push(...items);
   return all;
-}
-
-/** Only the link's query is used, so that the token stays with its host whatever the link says. */
-function followLink(request: ApiRequest, { headers }: ApiResponse): ApiRequest | undefined {
-  const next = /<([^<>]+)>; *rel="next"/.exec(headers.get("link") ?? "")?.[1];
-  return next ? { ...request, url: request.url.replace(/\?.*/, "") + new URL(next, request.url).search } : undefined;
 }

@@ -1,5 +1,5 @@
 // One HTTP exchange with a forge. Nothing here is retried.
-import { fetch, type Headers, type RequestInit, type Response } from "undici";
+import { fetch, Headers, type RequestInit, type Response } from "undici";
 import { NotDelivered } from "../../../../src/protocol/errors.js";
 import { parseJson } from "../../../../src/protocol/messages.js";
 import { Failure } from "../../../../src/util/failure.js";
@@ -36,11 +36,10 @@ export async function exchange(
 ): Promise<ApiResponse> {
   const headers = {
     accept,
-    ...authorization(token),
     ...(body !== undefined && { "content-type": "application/json" }),
     ...(etag && { "if-none-match": etag }),
   };
-  const response = await open(url, { method, headers, body, redirect, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await open(url, token, { method, headers, body, redirect, signal: AbortSignal.timeout(TIMEOUT_MS) });
   try {
     const text = await response.text();
     return { status: response.status, headers: response.headers, body: parseJson(text), size: text.length };
@@ -49,19 +48,14 @@ export async function exchange(
   }
 }
 
-/** fetch drops this header when a redirect leaves the origin. It would keep GitLab's own PRIVATE-TOKEN. */
-export function authorization(token: string): Record<string, string> {
-  return { authorization: `Bearer ${token}` };
-}
-
 /** `fetch` through the proxy, with failures that name their cause. */
-export async function open(url: string, init: RequestInit & { headers?: Record<string, string> }): Promise<Response> {
+export async function open(url: string, token: string | undefined, init: RequestInit): Promise<Response> {
+  const headers = new Headers(init.headers);
+  headers.set("user-agent", "repomux");
   try {
-    return await fetch(url, {
-      ...init,
-      headers: { "user-agent": "repomux", ...init.headers },
-      dispatcher: dispatcher(),
-    });
+    // fetch drops this header when a redirect leaves the origin. It would keep GitLab's own PRIVATE-TOKEN.
+    if (token) headers.set("authorization", `Bearer ${token}`);
+    return await fetch(url, { ...init, headers, dispatcher: dispatcher() });
   } catch (error) {
     throw networkFailure(url, error);
   }

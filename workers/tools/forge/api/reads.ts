@@ -33,16 +33,11 @@ export function stopSharingReads(): void {
 async function revalidate(key: string, request: ApiRequest): Promise<ApiResponse> {
   const known = withEtag.get(key);
   const fresh = await exchange(request, known?.headers.get("etag") ?? undefined);
-  const response = known && fresh.status === 304 ? withLinkOf(fresh, known) : fresh;
+  // As in any HTTP cache, a 304's headers replace the stored ones: a page can be unchanged and yet have gained a next one.
+  const response =
+    known && fresh.status === 304
+      ? { ...known, headers: new Headers(Object.fromEntries([...known.headers, ...fresh.headers])) }
+      : fresh;
   if (request.method === "GET" && response.status === 200 && response.headers.has("etag")) withEtag.set(key, response);
   return response;
-}
-
-/** A page can be unchanged and yet have gained a next one. */
-function withLinkOf(fresh: ApiResponse, known: ApiResponse): ApiResponse {
-  const link = fresh.headers.get("link");
-  if (link === null) return known;
-  const headers = new Headers([...known.headers]);
-  headers.set("link", link);
-  return { ...known, headers };
 }

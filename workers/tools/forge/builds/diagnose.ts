@@ -3,7 +3,7 @@
 import { LRUCache } from "lru-cache";
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
-import { Limiter } from "../../../../src/util/limiter.js";
+import { groupBy } from "../../../../src/util/group-by.js";
 import { clip } from "../../../../src/util/wording.js";
 import { LOG_TASKS, type LogReport } from "../../../ci-logs/index.js";
 import { runInThread } from "../../../runtime/thread-pool.js";
@@ -13,7 +13,6 @@ import { blockquote, blockquoteText, joinPresent, oneLine } from "../text.js";
 import { OutOfTime } from "../timed-call.js";
 import { fetchLog } from "./job-log.js";
 
-const MAX_CONCURRENT_CHECKS = 4;
 const MAX_LOGS = 40;
 const MAX_CACHED_REPORTS = 2 * MAX_LOGS;
 const MAX_EXTRACTION_MS = 120_000;
@@ -32,14 +31,12 @@ const reports = new LRUCache<string, Promise<LogReport>>({ max: MAX_CACHED_REPOR
 
 export async function diagnose(context: ForgeContext, slug: Slug, checks: Check[]): Promise<Diagnosis[]> {
   const { call } = context;
-  const limiter = new Limiter(MAX_CONCURRENT_CHECKS);
   let done = 0;
   const toRead = worthReading(checks);
   const diagnoseOne = async (check: Check): Promise<Diagnosis> => {
     const diagnosis: Diagnosis = { check, notes: [] };
     try {
-      await limiter.enter(call.cancellation);
-      await examine(context, slug, diagnosis).finally(() => limiter.leave());
+      await examine(context, slug, diagnosis);
       call.reportProgress(`Read ${++done} of ${toRead.length} failed checks`);
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -47,25 +44,18 @@ export async function diagnose(context: ForgeContext, slug: Slug, checks: Check[
     }
     return diagnosis;
   };
-  const read = await Promise.all(toRead.map(diagnoseOne));
+  const read = await call.readEach(toRead, diagnoseOne);
   return checks.map((check) => read.find((diagnosis) => diagnosis.check === check) ?? { check, notes: [] });
 }
 
 /** One job of each matrix comes before the second of any. A job that was cancelled because another failed is not read. */
 function worthReading(checks: Check[]): Check[] {
   const failedRuns = new Set(checks.filter(({ outcome }) => outcome === "failed").map(({ runId }) => runId));
-  const seen = new Map<string, number>();
-  return checks
-    .filter(({ outcome, runId }) => outcome === "failed" || runId === undefined || !failedRuns.has(runId))
-    .map((check) => {
-      const matrix = check.name.replace(/ \(.*/, "");
-      const place = seen.get(matrix) ?? 0;
-      seen.set(matrix, place + 1);
-      return { check, place };
-    })
-    .sort((a, b) => a.place - b.place)
-    .slice(0, MAX_LOGS)
-    .map(({ check }) => check);
+  const wanted = checks.filter(({ outcome, runId }) => outcome === "failed" || !runId || !failedRuns.has(runId));
+  const matrixOf = ({ name }: Check) => name.replace(/ \(.*/, "");
+  const matrices = groupBy(wanted, matrixOf);
+  const placeOf = (check: Check) => matrices.get(matrixOf(check))?.indexOf(check) ?? 0;
+  return wanted.sort((a, b) => placeOf(a) - placeOf(b)).slice(0, MAX_LOGS);
 }
 
 async function examine(context: ForgeContext, slug: Slug, diagnosis: Diagnosis): Promise<void> {
@@ -96,12 +86,8 @@ async function examine(context: ForgeContext, slug: Slug, diagnosis: Diagnosis):
 function reportOf({ site }: ForgeContext, path: string): Promise<LogReport> {
   const known = reports.get(path);
   if (known) return known;
-  const report = runInThread<LogReport>(
-    new URL(LOG_TASKS),
-    "extractFile",
-    { path },
-    AbortSignal.timeout(MAX_EXTRACTION_MS),
-  ).catch((error: Error) => {
+  const signal = AbortSignal.timeout(MAX_EXTRACTION_MS);
+  const report = runInThread<LogReport>(LOG_TASKS, "extractFile", { path }, signal).catch((error: Error) => {
     reports.delete(path);
     throw new Failure(`The log could not be read (${error.message}). Search it with ${site.kind}_get_job_log.`);
   });
@@ -113,10 +99,8 @@ function reportOf({ site }: ForgeContext, path: string): Promise<LogReport> {
 function withStepNames(report: LogReport, { failedSteps: names }: Job): LogReport {
   const failed = report.steps.filter((step) => step.failed);
   if (names.length !== failed.length) return report;
-  return {
-    ...report,
-    steps: report.steps.map((step) => ({ ...step, name: names[failed.indexOf(step)] ?? step.name })),
-  };
+  const steps = report.steps.map((step) => ({ ...step, name: names[failed.indexOf(step)] ?? step.name }));
+  return { ...report, steps };
 }
 
 function describeAnnotation({ place, level, text }: Annotation): string {

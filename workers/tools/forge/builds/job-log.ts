@@ -4,9 +4,9 @@ import type { Site } from "../../../../src/config/forges/sites.js";
 import { nameOf } from "../../../../src/git/remote-url.js";
 import { Failure, messageOf } from "../../../../src/util/failure.js";
 import { MAX_LOG_BYTES } from "../../../ci-logs/read/source.js";
-import { authorization, networkFailure, open } from "../api/exchange.js";
+import { networkFailure, open } from "../api/exchange.js";
 import type { ForgeContext } from "../context.js";
-import type { Job, LogSource } from "../model/builds.js";
+import type { Job } from "../model/builds.js";
 import { joinPresent, oneLine } from "../text.js";
 import { OutOfTime } from "../timed-call.js";
 import { addToCache, cachePathOf, isCached, MAX_DOWNLOAD_MS } from "./log-cache.js";
@@ -27,7 +27,7 @@ export async function fetchLog({ forge, call, stateDir, site }: ForgeContext, jo
   if (!download) {
     const source = await forge.locateLog(job);
     if (!source) throw new Failure(GONE);
-    download = downloads.get(path) ?? saveLog(source, path).finally(() => downloads.delete(path));
+    download = downloads.get(path) ?? saveLog(source.url, source.token, path).finally(() => downloads.delete(path));
     downloads.set(path, download);
   }
   await call.race(download).catch((error) => {
@@ -36,17 +36,14 @@ export async function fetchLog({ forge, call, stateDir, site }: ForgeContext, jo
   return path;
 }
 
-async function saveLog({ url, token }: LogSource, path: string): Promise<void> {
+async function saveLog(url: string, token: string | undefined, path: string): Promise<void> {
   // Another call may have downloaded all of it while this one asked for the address.
   if (await isCached(path)) return;
   const stop = new AbortController();
   const giveUp = () => stop.abort(new DOMException("", "TimeoutError"));
   const timers = [setTimeout(giveUp, MAX_DOWNLOAD_MS), setTimeout(giveUp, MAX_SILENCE_MS)] as const;
   try {
-    const { status, headers, body } = await open(url, {
-      signal: stop.signal,
-      headers: token ? authorization(token) : {},
-    });
+    const { status, headers, body } = await open(url, token, { signal: stop.signal });
     if (status === 404 || status === 410) throw new Failure(GONE);
     if (status !== 200 || !body) throw new Failure(`${new URL(url).origin} answered ${status} for the log. Try again.`);
     refuseOversize(Number(headers.get("content-length")));
@@ -63,16 +60,15 @@ async function saveLog({ url, token }: LogSource, path: string): Promise<void> {
 
 async function* watched(url: string, body: AsyncIterable<Uint8Array>, onBytes: () => void): AsyncGenerator<Uint8Array> {
   let size = 0;
-  const chunks = body[Symbol.asyncIterator]();
-  for (;;) {
-    const { done, value } = await chunks.next().catch((error) => {
-      throw new Failure(`${networkFailure(url, error).message} Try again.`);
-    });
-    if (done) return;
-    size += value.length;
-    refuseOversize(size);
-    onBytes();
-    yield value;
+  try {
+    for await (const chunk of body) {
+      size += chunk.length;
+      refuseOversize(size);
+      onBytes();
+      yield chunk;
+    }
+  } catch (error) {
+    throw error instanceof Failure ? error : new Failure(`${networkFailure(url, error).message} Try again.`);
   }
 }
 

@@ -1,10 +1,7 @@
 // Which runs, and which of their jobs, say whether a commit is green.
-import { type Check, type Commit, hasFailed, type Run } from "../model/builds.js";
 
-export interface RunWithChecks {
-  run: Run;
-  checks: Check[];
-}
+import { groupBy } from "../../../../src/util/group-by.js";
+import { type Check, type Commit, hasFailed, isUnfinished, type Run } from "../model/builds.js";
 
 /** Whether a run is the CI of its commit, as the tip of `branch` if that is known. */
 export function isOwnCi({ trigger, ref }: Run, { branch, tags }: Pick<Commit, "branch" | "tags">): boolean {
@@ -17,10 +14,9 @@ export function isOwnCi({ trigger, ref }: Run, { branch, tags }: Pick<Commit, "b
 export function withRunItself(run: Run, jobs: Check[]): Check[] {
   // A pipeline that "[skip ci]" kept from running must not make its commit pass.
   if (run.outcome === "skipped") return jobs;
-  const isOpen = ({ outcome }: Pick<Check, "outcome">) => outcome === "pending" || outcome === "blocked";
   const isShownByJobs = run.isFinished
     ? jobs.length > 0 && (run.outcome !== "failed" || jobs.some(hasFailed))
-    : jobs.some(isOpen);
+    : jobs.some(isUnfinished);
   if (isShownByJobs) return jobs;
   const { outcome, state, name, id, url, summary } = run;
   return [...jobs, { outcome, state, name, runId: id, url, summary }];
@@ -28,23 +24,19 @@ export function withRunItself(run: Run, jobs: Check[]): Check[] {
 
 /** Groups the runs that one workflow made for one event and branch, the oldest first. */
 export function byWorkflow(runs: Run[]): Run[][] {
-  const groups = new Map<string, Run[]>();
-  for (const run of runs.toSorted((a, b) => a.id - b.id)) {
-    const key = `${run.workflow} ${run.event} ${run.ref}`;
-    groups.set(key, [...(groups.get(key) ?? []), run]);
-  }
-  return [...groups.values()];
+  const oldestFirst = runs.toSorted((a, b) => a.id - b.id);
+  return [...groupBy(oldestFirst, ({ workflow, event, ref }) => `${workflow} ${event} ${ref}`).values()];
 }
 
 /** The checks that still count from one workflow's runs, given oldest first. A later run replaces only the jobs it ran. */
-export function currentChecks(history: RunWithChecks[]): Check[] {
+export function currentChecks(history: Run[], checksOf: (run: Run) => Check[]): Check[] {
   const [latest, ...earlier] = history.toReversed();
   if (!latest) return [];
   // An unfinished run may yet create any job. It is pending itself, so the verdict cannot be PASSING meanwhile.
-  if (!latest.run.isFinished) return latest.checks;
+  if (!latest.isFinished) return checksOf(latest);
 
-  let current = latest.checks;
-  for (const { checks } of earlier) {
+  let current = checksOf(latest);
+  for (const checks of earlier.map(checksOf)) {
     const kept = checks.filter((check) => check.outcome !== "skipped" && !isReplaced(check, current));
     const isKept = ({ nameInRun }: Check) => kept.some((check) => !nameInRun || check.nameInRun === nameInRun);
     current = [...current.filter((check) => check.outcome !== "skipped" || !isKept(check)), ...kept];

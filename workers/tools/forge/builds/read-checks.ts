@@ -2,20 +2,22 @@
 import { Failure } from "../../../../src/util/failure.js";
 import type { ForgeContext } from "../context.js";
 import { rememberPlaces } from "../find/runs.js";
-import { type Check, type Commit, MERGE_QUEUE, OUTCOMES, type QueueState, type Run } from "../model/builds.js";
+import {
+  type Check,
+  type Commit,
+  MERGE_QUEUE,
+  type QueueState,
+  type Reports,
+  type Run,
+  worstFirst,
+} from "../model/builds.js";
 import { OutOfTime } from "../timed-call.js";
 import { byWorkflow, currentChecks, isOwnCi, withRunItself } from "./own-runs.js";
 
-export interface Checks {
-  checks: Check[];
-  /** The commit's own runs that the checks come from. */
-  runs: Run[];
+/** `runs` are the commit's own runs that the checks come from. */
+export interface Checks extends Omit<Reports, "listedJobs"> {
   /** Runs at the same commit that are not its CI, such as a deployment. They do not count. */
   otherRuns: Run[];
-  /** Why some checks may be missing. */
-  warnings: string[];
-  /** Why some checks have no ids. */
-  notes?: string[];
 }
 
 export async function readChecks(context: ForgeContext, commit: Commit): Promise<Checks> {
@@ -28,7 +30,7 @@ export async function readChecks(context: ForgeContext, commit: Commit): Promise
     // The queue's unfinished jobs do not matter once the pull request has left it.
     const relevant = queue.removedAt ? tested.filter(({ outcome }) => outcome === "failed") : tested;
     const named = relevant.map((check) => ({ ...check, name: `${MERGE_QUEUE} / ${check.name}` }));
-    return { ...own, checks: worstFirst([...own.checks, queue.check, ...named]) };
+    return { ...own, checks: inOrder([...own.checks, queue.check, ...named]) };
   } catch (error) {
     if (!(error instanceof Failure) || error instanceof OutOfTime) throw error;
     return { ...own, warnings: [...own.warnings, `Any merge queue could not be read: ${error.message}`] };
@@ -39,10 +41,7 @@ export function readChecksOfRun(context: ForgeContext, run: Run): Promise<Checks
   return addRuns(context, [run], { checks: [], otherRuns: [], warnings: [] });
 }
 
-async function readChecksOfCommit(
-  context: ForgeContext,
-  commit: Pick<Commit, "slug" | "sha" | "branch" | "tags" | "pull">,
-): Promise<Checks> {
+async function readChecksOfCommit(context: ForgeContext, commit: Omit<Commit, "label" | "isCurrent">): Promise<Checks> {
   const { runs, listedJobs, ...rest } = await context.forge.readReports(commit);
   const ownRuns = runs.filter((run) => isOwnCi(run, commit));
   const otherRuns = byWorkflow(runs.filter((run) => !ownRuns.includes(run))).flatMap((history) => history.slice(-1));
@@ -75,13 +74,11 @@ async function addRuns(
   await Promise.all(roots.map(readWithChildren));
 
   const histories = byWorkflow([...jobsByRun.keys()]);
-  const jobs = histories.flatMap((runs) =>
-    currentChecks(runs.map((run) => ({ run, checks: jobsByRun.get(run) ?? [] }))),
-  );
+  const jobs = histories.flatMap((runs) => currentChecks(runs, (run) => jobsByRun.get(run) ?? []));
   const runs = histories.flat().filter((run) => jobs.some(({ runId }) => runId === run.id));
   rememberPlaces(context, [...runs, ...otherRuns], jobs);
   return {
-    checks: worstFirst([...start.checks, ...jobs]),
+    checks: inOrder([...start.checks, ...jobs]),
     runs: runs.sort((a, b) => b.id - a.id),
     otherRuns: otherRuns.sort((a, b) => a.id - b.id),
     warnings: warnings.map((reason) => `Some checks may be missing: ${reason}`).sort(),
@@ -89,9 +86,8 @@ async function addRuns(
   };
 }
 
-function worstFirst(checks: Check[]): Check[] {
-  const rank = ({ outcome }: Check) => OUTCOMES.indexOf(outcome);
-  return checks.toSorted((a, b) => rank(a) - rank(b) || a.name.localeCompare(b.name, "en", { numeric: true }));
+function inOrder(checks: Check[]): Check[] {
+  return checks.toSorted((a, b) => worstFirst(a, b) || a.name.localeCompare(b.name, "en", { numeric: true }));
 }
 
 /** The timeline orders commits by their dates, so one that was made before the removal and pushed after it looks older. */

@@ -16,7 +16,7 @@ const PAUSE_GROWTH = 1.3;
 /** The failures that each checkout has been shown. They do not end its next wait, or it could never wait for the rest. */
 const shownFailures = new LRUCache<string, true>({ max: 2000 });
 
-export interface WaitedChecks extends Checks {
+interface WaitedChecks extends Checks {
   /** The error that ended the wait early. */
   interruption?: string;
 }

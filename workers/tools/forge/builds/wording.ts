@@ -1,5 +1,5 @@
 import { plural } from "../../../../src/util/wording.js";
-import { type Check, OUTCOMES, type Outcome } from "../model/builds.js";
+import { type Check, OUTCOMES, type Outcome, worstFirst } from "../model/builds.js";
 import { joinPresent, oneLine } from "../text.js";
 import type { Checks } from "./read-checks.js";
 
@@ -42,7 +42,7 @@ export function describeCheck({ name, state, outcome, jobId, runId, url }: Check
 export function describeOtherRuns({ otherRuns }: Checks): string | undefined {
   if (otherRuns.length === 0) return undefined;
   const rows = otherRuns
-    .toSorted((a, b) => OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome))
+    .toSorted(worstFirst)
     .slice(0, MAX_OTHER_RUNS)
     .map((run) => {
       const trigger = run.trigger === "push" ? `push to ${oneLine(run.ref ?? "", 60)}` : oneLine(run.event);

@@ -3,10 +3,21 @@ import { Failure } from "../../../../src/util/failure.js";
 import type { ForgeContext } from "../context.js";
 import { findPullRequest, labelOf } from "../find/pull-request.js";
 import { findInRepositories } from "../find/repositories.js";
-import { COMMENT_KINDS, type Comment, type CommentId, type CommentKind, type Thread } from "../model/comments.js";
+import { COMMENT_KINDS, type Comment, type CommentKind, idOf, type Thread } from "../model/comments.js";
 import { type Marker, markerOf } from "../model/marker.js";
 import type { PullAddress } from "../model/pulls.js";
-import { idOf } from "./ids.js";
+
+const OWN_ID = /^(?:(\d{1,9})-([trc]))?(\d{1,19})$/;
+const COMMENT_URL = /^https?:\/\/[^/]+\/(.+?)(?:\/-)?\/(?:pulls?|merge_requests)\/(\d{1,9})[^#]*#([a-z_-]+)(\d{1,19})$/;
+
+/** A bare number leaves the pull request and the kind open, and on some forges a URL leaves the kind open. */
+export interface CommentId {
+  pr?: number;
+  kind?: CommentKind;
+  number: string;
+  /** The repository as owner/name, when the id was given as a URL. */
+  repository?: string;
+}
 
 /** A comment to answer, as it stands on the forge now. */
 export interface ReplyTarget {
@@ -19,10 +30,18 @@ export interface ReplyTarget {
   possibleReplies: Comment[];
 }
 
-export async function findTarget(
-  context: ForgeContext,
-  { pr, kind, number, repository }: CommentId,
-): Promise<ReplyTarget> {
+export function parseId({ forge: { anchors }, site }: ForgeContext, given: string): CommentId {
+  const text = given.trim().replace(/^\[(.*)\]$/, "$1");
+  const own = OWN_ID.exec(text);
+  if (own?.[3]) return { pr: Number(own[1]) || undefined, kind: own[2] as CommentKind | undefined, number: own[3] };
+  const [, repository, pr, anchor = "", number] = COMMENT_URL.exec(text) ?? [];
+  if (number && Object.hasOwn(anchors, anchor)) return { repository, pr: Number(pr), kind: anchors[anchor], number };
+  throw new Failure(
+    `"comment_id" must be an id from ${site.kind}_get_pr_comments, such as "42-t1001", or a comment's URL.`,
+  );
+}
+
+export async function findTarget(context: ForgeContext, { pr, kind, number, repository }: CommentId) {
   const advice = `It may have been deleted. Take an id from ${context.site.kind}_get_pr_comments.`;
   const lookIn = async (pull: PullAddress) => {
     const found = await Promise.all(

@@ -1,7 +1,8 @@
-import type { Comment, CommentKind, Place, Remark, Thread } from "../model/comments.js";
+import { type Comment, type CommentKind, idOf, type Remark, type Thread } from "../model/comments.js";
 import { markerOf } from "../model/marker.js";
 import { blockquote, joinPresent, oneLine } from "../text.js";
-import { idOf } from "./ids.js";
+
+const VERSION_SUFFIXES = { head: "", base: " of the base", earlier: " of an earlier commit" };
 
 export function describeThread(pr: number, thread: Thread): string {
   const flags = joinPresent([thread.isResolved ? "resolved" : "open", thread.isOutdated && "outdated"]);
@@ -33,10 +34,5 @@ export function placeOf({ place }: Thread): string {
   if (!place) return "the whole change";
   const { path, line, startLine = line, version } = place;
   if (line === undefined) return oneLine(path, 300);
-  const suffixes: Record<Place["version"], string> = {
-    head: "",
-    base: " of the base",
-    earlier: " of an earlier commit",
-  };
-  return `${oneLine(path, 300)}:${startLine === line ? line : `${startLine}-${line}`}${suffixes[version]}`;
+  return `${oneLine(path, 300)}:${startLine === line ? line : `${startLine}-${line}`}${VERSION_SUFFIXES[version]}`;
 }

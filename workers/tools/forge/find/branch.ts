@@ -62,14 +62,8 @@ async function isContributorsFork(context: ForgeContext, slug: Slug): Promise<bo
 async function goesToUpstream(context: ForgeContext, branch: string): Promise<boolean> {
   if (/^(upstream|tracking)$/.test(context.project.gitConfig.get("push.default") ?? "")) return true;
   const logged = async (ref: string, action: RegExp) => {
-    const { stdout } = await tryGit(context, [
-      "log",
-      "--walk-reflogs",
-      "--format=%H %gs",
-      "--end-of-options",
-      ref,
-      "--",
-    ]);
+    const args = ["log", "--walk-reflogs", "--format=%H %gs", "--end-of-options", ref, "--"];
+    const { stdout } = await tryGit(context, args);
     return stdout.split("\n").flatMap((line) => (action.test(line) ? line.slice(0, line.indexOf(" ")) : []));
   };
   const upstream = await tryGit(context, ["for-each-ref", "--format=%(upstream)", `refs/heads/${branch}`]);

@@ -3,6 +3,7 @@ import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring, Refused } from "../api/refusals.js";
 import {
+  type Builds,
   type Check,
   hasFailed,
   type Job,
@@ -11,7 +12,6 @@ import {
   type Reports,
   rerunOfActions,
 } from "../model/builds.js";
-import type { Builds } from "../model/forge.js";
 import { jobName, joinPresent, oneLine } from "../text.js";
 import { ActionJob, ActionJobs, ActionRun, ActionRuns, attemptOf, checksOf, runOf, stateOf } from "./actions.js";
 import { type Gitea, ifUnsupported, listOf, pathIn } from "./client.js";
@@ -38,24 +38,22 @@ const OF_RELEASE = / \(release\)$/;
 const OF_PUSH = / \(push\)$/;
 
 export function buildsOf(gitea: Gitea): Builds {
-  const { site, token } = gitea.access;
   return {
     readReports: ({ slug, sha }) => readReports(gitea, slug, sha),
     readRuns: async (slug, sha) => (await readReports(gitea, slug, sha)).runs,
     readRun: async (slug, id) => runOf(slug, await readRun(gitea, slug, id)),
     readJobs: async (run) => ({ checks: checksOf(await listJobs(gitea, run.slug, run.id), run) }),
     readJob: (job) => readJob(gitea, job),
-    locateLog: async ({ slug, id }) => ({
-      url: site.apiUrl + pathIn(slug, "actions/jobs", id, "logs"),
-      token: token.value,
-    }),
+    locateLog: async ({ slug, id }) => gitea.request("GET", pathIn(slug, "actions/jobs", id, "logs")),
 
     async planRerun(run, isAskedFor) {
       const jobs = (await listJobs(gitea, run.slug, run.id).catch(ifUnsupported)) ?? [];
       return rerunOfActions(run, checksOf(jobs, run), isAskedFor, async () => {
         const request = gitea.request("POST", pathIn(run.slug, "actions/runs", run.id, "rerun-failed-jobs"));
         if (await gitea.write(request).catch(ifUnsupported)) return;
-        throw new Failure(`This ${site.name} cannot rerun jobs through its API. A person can, at ${run.url}`);
+        throw new Failure(
+          `This ${gitea.access.site.name} cannot rerun jobs through its API. A person can, at ${run.url}`,
+        );
       });
     },
   };
@@ -65,7 +63,7 @@ async function readReports(gitea: Gitea, slug: Slug, sha: string): Promise<Repor
   // The combined status judges one page only, and has lost the statuses that a later run of the same name replaced.
   const history = await gitea.list(pathIn(slug, "commits", sha, "statuses"), listOf(Status), { sort: "highestindex" });
   const statuses = history.toSorted((a, b) => a.id - b.id);
-  const listed = await listRuns(gitea, slug, sha, statuses);
+  const listed = (await listRuns(gitea, slug, sha, statuses))?.filter((run) => run.sha === sha) ?? [];
   const listedJobs = new Map<number, Check[]>();
   const withJobs = await Promise.all(
     listed.map(async (data) => {
@@ -96,41 +94,27 @@ async function readReports(gitea: Gitea, slug: Slug, sha: string): Promise<Repor
   };
 }
 
-async function listRuns(gitea: Gitea, slug: Slug, sha: string, statuses: Status[]): Promise<ActionRun[]> {
+async function listRuns(gitea: Gitea, slug: Slug, sha: string, statuses: Status[]) {
   try {
-    const runs = await gitea.list(pathIn(slug, "actions/runs"), ActionRuns, { head_sha: sha }).catch(ifUnsupported);
-    return runs?.filter((run) => run.sha === sha) ?? [];
+    return await gitea.list(pathIn(slug, "actions/runs"), ActionRuns, { head_sha: sha }).catch(ifUnsupported);
   } catch (error) {
     if (!(error instanceof Refused) || error.status !== 403) throw error;
     const numbers = new Set(statuses.flatMap((status) => runInLink(status) ?? []));
-    const runs = await searchRuns(gitea, slug, [...numbers].map(Number)).catch(ignoring(403));
-    return runs?.filter((run) => run.sha === sha) ?? [];
+    return searchRuns(gitea, slug, [...numbers].map(Number)).catch(ignoring(403));
   }
 }
 
 async function readJob(gitea: Gitea, { slug, id, runId }: JobAddress): Promise<Job> {
   // Forgejo 16 gives out a job only in the list of its run.
-  const job =
-    runId === undefined
-      ? await gitea.get(pathIn(slug, "actions/jobs", id), ActionJob)
-      : ((await listJobs(gitea, slug, runId)).find((each) => each.id === id) ??
-        (await gitea.get(pathIn(slug, "actions/jobs", id), ActionJob)));
+  const listed = runId === undefined ? [] : await listJobs(gitea, slug, runId);
+  const job = listed.find((each) => each.id === id) ?? (await gitea.get(pathIn(slug, "actions/jobs", id), ActionJob));
   const run = await readRun(gitea, slug, runId ?? job.run_id ?? 0);
   const { outcome, state } = stateOf(job);
   // Gitea 1.25 gives every step the state of its job.
   const failed = job.steps.filter((step) => hasFailed(stateOf(step)));
   const failedSteps = failed.length === 1 ? failed.map(({ name }) => oneLine(name)) : [];
-  const name = jobName(run.workflow, job.name);
-  return {
-    slug,
-    id,
-    name,
-    sha: run.sha,
-    state,
-    isFinished: outcome !== "pending",
-    failedSteps,
-    attempt: attemptOf(job),
-  };
+  const progress = { state, isFinished: outcome !== "pending", failedSteps, attempt: attemptOf(job) };
+  return { slug, id, name: jobName(run.workflow, job.name), sha: run.sha, ...progress };
 }
 
 function readRun(gitea: Gitea, slug: Slug, id: number): Promise<ActionRun> {
@@ -155,12 +139,6 @@ function latestOf(statuses: Status[]): Status[] {
 function checkOf(gitea: Gitea, { context, status, description, target_url }: Status): Check {
   const url = target_url.startsWith("/") ? new URL(gitea.access.site.apiUrl).origin + target_url : target_url;
   const name = oneLine(context);
-  return {
-    name,
-    nameInRun: name,
-    outcome: OUTCOMES[status] ?? "failed",
-    state: status,
-    summary: description || undefined,
-    url,
-  };
+  const outcome = OUTCOMES[status] ?? "failed";
+  return { name, nameInRun: name, outcome, state: status, summary: description || undefined, url };
 }

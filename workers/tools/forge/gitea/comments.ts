@@ -1,18 +1,17 @@
 import { z } from "zod";
 import { Failure } from "../../../../src/util/failure.js";
 import { TIMEOUT_MS } from "../api/exchange.js";
-import { HAS_DRAFT_REVIEW, type Reply, type Thread } from "../model/comments.js";
-import type { Comments } from "../model/forge.js";
+import { type Comments, HAS_DRAFT_REVIEW, type Reply, type Thread } from "../model/comments.js";
 import { type Gitea, ifUnsupported, listOf, pathIn } from "./client.js";
 import { commentOf, isDraft, listReviews, PlainComment, readThreads, verdictOf } from "./reviews.js";
 
-const COMMENT_URL = /^https?:\/\/[^/]+\/(.+)\/pulls\/(\d{1,9})[^#]*#issuecomment-(\d{1,19})$/;
 const Posted = z.object({ id: z.number(), html_url: z.string() });
 
 export function commentsOf(gitea: Gitea): Comments {
   return {
     // Gitea gives up a request when its client does.
     settleMs: TIMEOUT_MS + 2000,
+    anchors: { "issuecomment-": undefined },
     readThreads: (pull) => readThreads(gitea, pull),
 
     async readReviews(pull) {
@@ -21,11 +20,9 @@ export function commentsOf(gitea: Gitea): Comments {
         .filter((review) => !isDraft(review) && review.body.trim() !== "")
         .map((review) => {
           // A review's link has the number of the comment that shows it, which is unique among all comments.
-          const id = Number(COMMENT_URL.exec(review.html_url)?.[3] ?? review.id);
-          return {
-            ...commentOf({ ...review, id, created_at: review.submitted_at }, viewer),
-            verdict: verdictOf(review),
-          };
+          const id = Number(/#issuecomment-(\d+)$/.exec(review.html_url)?.[1] ?? review.id);
+          const comment = commentOf({ ...review, id, created_at: review.submitted_at }, viewer);
+          return { ...comment, verdict: verdictOf(review) };
         });
     },
 
@@ -35,11 +32,6 @@ export function commentsOf(gitea: Gitea): Comments {
         gitea.viewer(),
       ]);
       return comments.map((comment) => commentOf(comment, viewer));
-    },
-
-    parseCommentUrl(url) {
-      const [, repository, pr, number] = COMMENT_URL.exec(url) ?? [];
-      return number ? { repository, pr: Number(pr), number } : undefined;
     },
 
     async postReply(reply, onSend) {
@@ -64,11 +56,8 @@ export function commentsOf(gitea: Gitea): Comments {
 /** Where the API has no replies, a review with one comment on the same line joins the thread. */
 async function replyAsReview(gitea: Gitea, { pull, body }: Reply, { place }: Thread, onSend: () => void) {
   const viewer = await gitea.viewer();
-  const comment = {
-    path: place?.path,
-    body,
-    [place?.version === "base" ? "old_position" : "new_position"]: place?.line,
-  };
+  const side = place?.version === "base" ? "old_position" : "new_position";
+  const comment = { path: place?.path, body, [side]: place?.line };
   const path = pathIn(pull.slug, "pulls", pull.number, "reviews");
   return gitea.change("POST", path, { event: "COMMENT", comments: [comment] }, Posted, async () => {
     // Gitea would add the comment to the draft, and publish all of it.

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Issues } from "../model/forge.js";
-import type { IssueSummary } from "../model/issues.js";
-import { type Gitea, Login, listOf, pathIn, Time } from "./client.js";
+import { Login, Time } from "../api/shapes.js";
+import type { Issues } from "../model/issues.js";
+import { type Gitea, listOf, pathIn } from "./client.js";
 import { PlainComment } from "./reviews.js";
 
 const Issue = z.object({
@@ -28,7 +28,7 @@ export function issuesOf(gitea: Gitea): Issues {
         q: query,
         labels: label,
       });
-      const issues = items.map(summaryOf);
+      const issues = items.map(issueOf);
       // A label that does not exist is ignored, which would list every issue.
       const labelled = issues.filter(
         ({ labels }) => !label || labels.some((name) => name.toLowerCase() === label.toLowerCase()),
@@ -42,29 +42,12 @@ export function issuesOf(gitea: Gitea): Issues {
       const said =
         issue.comments > 0 ? await gitea.get(pathIn(slug, "issues", number, "comments"), listOf(PlainComment)) : [];
       const comments = said.map(({ user, body, created_at }) => ({ author: user, body, createdAt: created_at }));
-      return { ...summaryOf(issue), url: issue.html_url, body: issue.body, comments };
+      return { ...issueOf(issue), comments };
     },
   };
 }
 
-function summaryOf({
-  number,
-  title,
-  state,
-  user,
-  labels,
-  assignees,
-  comments,
-  updated_at,
-}: z.infer<typeof Issue>): IssueSummary {
-  return {
-    number,
-    title,
-    state,
-    author: user,
-    labels: labels.map(({ name }) => name),
-    assignees,
-    commentCount: comments,
-    updatedAt: updated_at,
-  };
+function issueOf({ user, html_url, labels, comments, updated_at, ...same }: z.infer<typeof Issue>) {
+  const renamed = { author: user, url: html_url, commentCount: comments, updatedAt: updated_at };
+  return { ...same, ...renamed, labels: labels.map(({ name }) => name) };
 }

@@ -1,27 +1,30 @@
 import { z } from "zod";
-import { isSameSlug, type Slug } from "../../../../src/git/remote-url.js";
+import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring } from "../api/refusals.js";
+import { Login, Time } from "../api/shapes.js";
 import { DraftPrefix } from "../model/draft-title.js";
-import type { Pulls } from "../model/forge.js";
 import {
   type Branch,
-  GHOST,
+  headName,
   type Listed,
   MAX_LISTED,
   type PullAddress,
   type PullDetails,
   type PullFilter,
   type PullHead,
+  type Pulls,
   peopleAndTeams,
 } from "../model/pulls.js";
-import { type Gitea, Login, listOf, pathIn, Time } from "./client.js";
-import { RepositorySlug } from "./repositories.js";
+import { type Gitea, listOf, pathIn } from "./client.js";
 import { listReviews, type Review, readThreads, verdictOf } from "./reviews.js";
 
 /** The API ignores `draft`. */
 const DRAFT = new DraftPrefix("WIP: ", /^(WIP:|\[WIP\])/i);
 
+export const RepositorySlug = z
+  .object({ name: z.string(), owner: Login })
+  .transform(({ owner, name }): Slug => ({ owner, repo: name }));
 const Pull = z.object({
   number: z.number(),
   state: z.string(),
@@ -67,13 +70,7 @@ export function pullsOf(gitea: Gitea): Pulls {
 
     async listPulls(slug, filter) {
       const { items, count } = await listOpen(gitea, slug, filter);
-      const summaryOf = (pull: Pull) => ({
-        ...basicsOf(pull),
-        number: pull.number,
-        branch: pull.head.label,
-        updatedAt: pull.updated_at,
-      });
-      return { items: items.map(summaryOf), count };
+      return { items: items.map(basicsOf), count };
     },
 
     async readPullDetails(address) {
@@ -82,18 +79,14 @@ export function pullsOf(gitea: Gitea): Pulls {
         listReviews(gitea, address),
         readThreads(gitea, address),
       ]);
-      const { head, changed_files, additions, deletions } = pull;
+      const { head, changed_files: files, additions: added, deletions: deleted } = pull;
       return {
         ...basicsOf(pull),
         ...reviewStateOf(reviews),
         state: pull.merged ? "merged" : pull.state,
-        from:
-          head.repo && isSameSlug(head.repo, address.slug) ? head.label : `${head.repo?.owner ?? GHOST}:${head.label}`,
+        from: headName(address.slug, head.repo, head.label),
         mergeability: pull.mergeable ? "clean" : "unclear",
-        changes:
-          changed_files === undefined
-            ? undefined
-            : { files: changed_files, lines: { added: additions, deleted: deletions } },
+        changes: files === undefined ? undefined : { files, lines: { added, deleted } },
         threads,
       };
     },
@@ -104,8 +97,7 @@ export function pullsOf(gitea: Gitea): Pulls {
     },
 
     async createPull(slug, { from, base, title, body, isDraft }) {
-      const head = isSameSlug(from.slug, slug) ? from.name : `${from.slug.owner}:${from.name}`;
-      const fields = { head, base, title: DRAFT.apply(title, isDraft), body };
+      const fields = { head: headName(slug, from.slug, from.name), base, title: DRAFT.apply(title, isDraft), body };
       return headOf(gitea, slug, await gitea.change("POST", pathIn(slug, "pulls"), fields, Pull));
     },
 
@@ -142,7 +134,7 @@ async function findClosed(gitea: Gitea, slug: Slug, branch: Branch): Promise<Pul
   const [newest] = items.filter((pull) => isFrom(pull, branch)).sort((a, b) => b.number - a.number);
   if (newest || count === items.length) return newest;
   const { default_branch } = await gitea.get(pathIn(slug), z.object({ default_branch: z.string() }));
-  const head = isSameSlug(branch.slug, slug) ? branch.name : `${branch.slug.owner}:${branch.name}`;
+  const head = headName(slug, branch.slug, branch.name);
   return gitea.get(pathIn(slug, "pulls", ...[default_branch, head].map(encodeURIComponent)), Pull).catch(ignoring(404));
 }
 
@@ -173,8 +165,9 @@ async function headOf(gitea: Gitea, slug: Slug, { number, state, head }: Pull): 
   return { slug, number, isOpen, sha: refs?.[0]?.object.sha ?? head.sha, branch: head.label };
 }
 
-function basicsOf({ title, draft, user, base, html_url, body }: Pull) {
-  return { title, isDraft: draft, author: user, base: base.ref, url: html_url, body };
+function basicsOf({ number, title, draft, user, head, base, html_url, body, updated_at }: Pull) {
+  const place = { number, url: html_url, branch: head.label, base: base.ref };
+  return { ...place, title, body, isDraft: draft, author: user, updatedAt: updated_at };
 }
 
 /** A request for a review is itself listed as a review, and each reviewer's last entry counts. */

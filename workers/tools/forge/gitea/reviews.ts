@@ -1,12 +1,11 @@
 // A pull request's reviews, and the threads that their comments make up.
 import { z } from "zod";
-import { Limiter } from "../../../../src/util/limiter.js";
+import { groupBy } from "../../../../src/util/group-by.js";
+import { Login, Time } from "../api/shapes.js";
 import type { Comment, Thread } from "../model/comments.js";
 import { markerOf } from "../model/marker.js";
 import type { PullAddress } from "../model/pulls.js";
-import { type Gitea, Login, listOf, pathIn, Time } from "./client.js";
-
-const MAX_CONCURRENT_READS = 4;
+import { type Gitea, listOf, pathIn } from "./client.js";
 
 const Review = z.object({
   id: z.number(),
@@ -30,6 +29,7 @@ export const PlainComment = z.object({
   created_at: Time,
   html_url: z.string(),
 });
+export type PlainComment = z.infer<typeof PlainComment>;
 const CodeComment = PlainComment.extend({
   path: z.string(),
   /** The line in the new file, or 0 if `original_position` has the line in the old one. */
@@ -58,30 +58,20 @@ export function verdictOf({ state, dismissed }: Review): string | undefined {
   return dismissed ? "dismissed" : VERDICTS[state];
 }
 
-export function commentOf(
-  { id, user, body, created_at, html_url }: z.infer<typeof PlainComment>,
-  viewer: string,
-): Comment {
+export function commentOf({ id, user, body, created_at, html_url }: PlainComment, viewer: string): Comment {
   return { id: String(id), author: user, body, createdAt: created_at, url: html_url, isOwn: user === viewer };
 }
 
 /** Gitea has no threads in its API. Its pages show the comments on one line as one. */
 export async function readThreads(gitea: Gitea, pull: PullAddress): Promise<Thread[]> {
   const [reviews, viewer] = await Promise.all([listReviews(gitea, pull), gitea.viewer()]);
-  const limiter = new Limiter(MAX_CONCURRENT_READS);
   const readComments = async (review: Review): Promise<CodeComment[]> => {
-    await limiter.enter(gitea.call.cancellation);
     const path = pathIn(pull.slug, "pulls", pull.number, "reviews", review.id, "comments");
-    const comments = await gitea.get(path, listOf(CodeComment)).finally(() => limiter.leave());
-    return comments.map((comment) => ({ ...comment, review }));
+    return (await gitea.get(path, listOf(CodeComment))).map((comment) => ({ ...comment, review }));
   };
   const withComments = reviews.filter((review) => !isDraft(review) && review.comments_count > 0);
-  const byLine = new Map<string, [CodeComment, ...CodeComment[]]>();
-  for (const comment of (await Promise.all(withComments.map(readComments))).flat().sort((a, b) => a.id - b.id)) {
-    const key = `${comment.position} ${comment.original_position} ${comment.path}`;
-    const earlier = byLine.get(key);
-    byLine.set(key, earlier ? [...earlier, comment] : [comment]);
-  }
+  const all = (await gitea.call.readEach(withComments, readComments)).flat().sort((a, b) => a.id - b.id);
+  const byLine = groupBy(all, ({ path, position, original_position }) => `${position} ${original_position} ${path}`);
   return [...byLine.values()].map((comments) => threadOf(comments, viewer));
 }
 

@@ -22,10 +22,7 @@ const progressByRepository = new LRUCache<string, Progress>({ max: 20 });
 /** The runs of these numbers, as far as they can be found for now. */
 export async function searchRuns(gitea: Gitea, slug: Slug, numbers: number[]): Promise<ActionRun[]> {
   const key = `${gitea.access.site.apiUrl} ${nameOf(slug)}`;
-  const { ids, nextIds } = progressByRepository.get(key) ?? {
-    ids: new Map<number, number>(),
-    nextIds: new Map<number, number>(),
-  };
+  const { ids, nextIds }: Progress = progressByRepository.get(key) ?? { ids: new Map(), nextIds: new Map() };
   progressByRepository.set(key, { ids, nextIds });
   const found: ActionRun[] = [];
   let reads = 0;

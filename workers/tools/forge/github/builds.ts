@@ -1,7 +1,14 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { ignoring, Refused } from "../api/refusals.js";
-import { type Annotation, type Check, type Reports, type Run, rerunOfActions } from "../model/builds.js";
-import type { Builds } from "../model/forge.js";
+import {
+  type Annotation,
+  type Builds,
+  type Check,
+  type Commit,
+  type Reports,
+  type Run,
+  rerunOfActions,
+} from "../model/builds.js";
 import { joinPresent } from "../text.js";
 import { fromCheckRun, fromJob, fromStatus, jobOf, runOf } from "./checks.js";
 import type { GitHub } from "./client.js";
@@ -12,7 +19,7 @@ const WHOLE_JOB = ".github";
 
 export function buildsOf(github: GitHub): Builds {
   return {
-    readReports: ({ slug, sha }) => readReports(github, slug, sha),
+    readReports: (commit) => readReports(github, commit),
     readMergeQueue: (pull) => readMergeQueue(github, pull),
     readAnnotations: (slug, checkRunId) => readAnnotations(github, slug, checkRunId),
     readRuns: async (slug, sha) => (await listRuns(github, slug, sha)).map((run) => runOf(slug, run)),
@@ -34,15 +41,15 @@ export function buildsOf(github: GitHub): Builds {
 
     async planRerun(run, isAskedFor) {
       // Only a job's check run names its deployment.
-      const { listedJobs } = await readReports(github, run.slug, run.sha);
+      const { listedJobs } = await readReports(github, run);
       const jobs = listedJobs?.get(run.id) ?? (await listJobs(github, run));
       const route = "POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs";
-      return rerunOfActions(run, jobs, isAskedFor, () => github.post(route, { ...run.slug, run_id: run.id }));
+      return rerunOfActions(run, jobs, isAskedFor, () => github.change(route, { ...run.slug, run_id: run.id }));
     },
   };
 }
 
-async function readReports(github: GitHub, slug: Slug, sha: string): Promise<Reports> {
+async function readReports(github: GitHub, { slug, sha }: Pick<Commit, "slug" | "sha">): Promise<Reports> {
   const refusals: Refused[] = [];
   // A token may be allowed to read some of the three, and a server may run without Actions.
   const tolerate = (error: unknown) => {
@@ -51,10 +58,9 @@ async function readReports(github: GitHub, slug: Slug, sha: string): Promise<Rep
     return undefined;
   };
   const commit = { ...slug, ref: sha };
+  const route = "GET /repos/{owner}/{repo}/commits/{ref}/check-runs";
   const [checkRuns, statuses, workflowRuns] = await Promise.all([
-    github
-      .list("GET /repos/{owner}/{repo}/commits/{ref}/check-runs", commit, (page) => page.check_runs)
-      .catch(tolerate),
+    github.list(route, commit, (page) => page.check_runs).catch(tolerate),
     github.list("GET /repos/{owner}/{repo}/commits/{ref}/status", commit, (page) => page.statuses).catch(tolerate),
     listRuns(github, slug, sha).catch(tolerate),
   ]);

@@ -1,20 +1,12 @@
 // What has been said on a pull request. Only GraphQL knows whether a thread is resolved.
 import { z } from "zod";
-import type { Comment, CommentId, CommentKind, Place, Remark, Reply, Thread } from "../model/comments.js";
-import type { Comments } from "../model/forge.js";
+import type { Comment, Comments, Place, Remark, Reply, Thread } from "../model/comments.js";
 import { GHOST, type PullAddress } from "../model/pulls.js";
 import { enumToWords } from "../text.js";
 import type { GitHub } from "./client.js";
-import { allNodes, connectionOf, readPullList } from "./pull-fields.js";
+import { allNodes, connectionOf, readPullList } from "./graphql.js";
 
 const ID_IN_URL = /\d+$/;
-const COMMENT_URL = /^https?:\/\/[^/]+\/([^/]+\/[^/]+)\/pull\/(\d{1,9})[^#]*#([a-z_-]+)(\d{1,19})$/;
-const ANCHORS: Record<string, CommentKind> = {
-  discussion_r: "t",
-  r: "t",
-  "pullrequestreview-": "r",
-  "issuecomment-": "c",
-};
 
 const RemarkFields = z.object({
   author: z.object({ login: z.string(), __typename: z.string() }).nullable(),
@@ -58,7 +50,7 @@ export function commentsOf(github: GitHub): Comments {
   return {
     // GitHub ends a request after ten seconds.
     settleMs: 12_000,
-    parseCommentUrl,
+    anchors: { discussion_r: "t", r: "t", "pullrequestreview-": "r", "issuecomment-": "c" },
     readThreads: (pull) => readThreads(github, pull),
     readConversation: async (pull) => (await readPullList(github, pull, "comments", COMMENT)).map(commentOf),
     postReply: async (reply, onSend) => (await postReply(github, reply, onSend)).html_url,
@@ -94,18 +86,15 @@ async function readThreads(github: GitHub, pull: PullAddress): Promise<Thread[]>
 function postReply(github: GitHub, { pull: { slug, number }, thread, body }: Reply, onSend: () => void) {
   if (!thread) {
     const route = "POST /repos/{owner}/{repo}/issues/{issue_number}/comments";
-    return github.post(route, { ...slug, issue_number: number, body }, onSend);
+    return github.change(route, { ...slug, issue_number: number, body }, onSend);
   }
   // GraphQL would file the reply in a review that the owner is drafting, where nobody else sees it.
   const route = "POST /repos/{owner}/{repo}/pulls/{pull_number}/comments/{comment_id}/replies";
-  return github.post(route, { ...slug, pull_number: number, comment_id: Number(thread.comments[0]?.id), body }, onSend);
-}
-
-function parseCommentUrl(url: string): CommentId | undefined {
-  const [, repository, pr, anchor = "", number] = COMMENT_URL.exec(url) ?? [];
-  return number && Object.hasOwn(ANCHORS, anchor)
-    ? { repository, pr: Number(pr), kind: ANCHORS[anchor], number }
-    : undefined;
+  return github.change(
+    route,
+    { ...slug, pull_number: number, comment_id: Number(thread.comments[0]?.id), body },
+    onSend,
+  );
 }
 
 export function remarkOf({ author, body, createdAt, isMinimized }: z.infer<typeof RemarkFields>): Remark {

@@ -6,7 +6,7 @@ import { MERGE_QUEUE, type QueueState } from "../model/builds.js";
 import type { PullAddress } from "../model/pulls.js";
 import { enumToWords, oneLine } from "../text.js";
 import type { GitHub } from "./client.js";
-import { readPull } from "./pull-fields.js";
+import { readPull } from "./graphql.js";
 
 const QueueCommit = z.object({ oid: z.string() }).nullish();
 const LastEvent = z.object({

@@ -1,26 +1,21 @@
 import { isSameSlug, nameOf, type Slug } from "../../../../src/git/remote-url.js";
-import type { Pulls } from "../model/forge.js";
-import { type PullHead, peopleAndTeams } from "../model/pulls.js";
+import { type PullHead, type Pulls, peopleAndTeams } from "../model/pulls.js";
 import type { GitHub } from "./client.js";
-import { listPulls, readPullDetails, readPullState } from "./pull-queries.js";
-import { slugOf } from "./repositories.js";
+import { readPull } from "./graphql.js";
+import { listPulls, PULL_STATE, readPullDetails } from "./pull-queries.js";
 
 const TO_DRAFT = "mutation($id: ID!) { convertPullRequestToDraft(input: { pullRequestId: $id }) { clientMutationId } }";
 const TO_READY =
   "mutation($id: ID!) { markPullRequestReadyForReview(input: { pullRequestId: $id }) { clientMutationId } }";
 
-interface ListedPull {
-  number: number;
-  state: string;
-  head: { sha: string; ref: string };
-}
+type ListedPull = { number: number; state: string; head: { sha: string; ref: string } };
 
 export function pullsOf(github: GitHub): Pulls {
   return {
     maxTitleLength: 256,
     listPulls: (slug, filter) => listPulls(github, slug, filter),
     readPullDetails: (pull) => readPullDetails(github, pull),
-    readPullState: (pull) => readPullState(github, pull),
+    readPullState: (pull) => readPull(github, pull, PULL_STATE),
 
     readPull: async ({ slug, number }) =>
       headOf(slug, await github.get("GET /repos/{owner}/{repo}/pulls/{pull_number}", { ...slug, pull_number: number })),
@@ -39,22 +34,30 @@ export function pullsOf(github: GitHub): Pulls {
       // The owner alone does not tell a fork from its parent when one organisation has both.
       const head_repo = from.slug.owner === slug.owner && !isSameSlug(from.slug, slug) ? nameOf(from.slug) : undefined;
       const params = { ...slug, head: `${from.slug.owner}:${from.name}`, head_repo, base, title, body, draft: isDraft };
-      return headOf(slug, await github.post("POST /repos/{owner}/{repo}/pulls", params));
+      return headOf(slug, await github.change("POST /repos/{owner}/{repo}/pulls", params));
     },
 
     async editPull({ slug, number }, _state, edits) {
-      await github.patch("PATCH /repos/{owner}/{repo}/pulls/{pull_number}", { ...slug, pull_number: number, ...edits });
+      await github.change("PATCH /repos/{owner}/{repo}/pulls/{pull_number}", {
+        ...slug,
+        pull_number: number,
+        ...edits,
+      });
     },
 
     setDraft: (_pull, { id }, isDraft) => github.mutate(isDraft ? TO_DRAFT : TO_READY, { id }),
 
     async requestReviews({ slug, number }, names) {
       const route = "POST /repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers";
-      await github.post(route, { ...slug, pull_number: number, ...peopleAndTeams(names) });
+      await github.change(route, { ...slug, pull_number: number, ...peopleAndTeams(names) });
     },
   };
 }
 
 function headOf(slug: Slug, { number, state, head }: ListedPull): PullHead {
   return { slug, number, isOpen: state === "open", sha: head.sha, branch: head.ref };
+}
+
+export function slugOf({ owner, name }: { owner: { login: string }; name: string }): Slug {
+  return { owner: owner.login, repo: name };
 }

@@ -17,13 +17,8 @@ export const RATE_LIMITS: RateLimits = {
 
 function isRateLimited(request: ApiRequest, response: ApiResponse): boolean {
   const { status, headers } = response;
-  if (status === 403) {
-    return (
-      headers.has("retry-after") ||
-      headers.get("x-ratelimit-remaining") === "0" ||
-      /rate limit/i.test(messageIn(response))
-    );
-  }
+  const isSpent = headers.has("retry-after") || headers.get("x-ratelimit-remaining") === "0";
+  if (status === 403) return isSpent || /rate limit/i.test(messageIn(response));
   if (status !== 200 || !isGraphql(request)) return status === 429;
   return errorsIn(response).some(({ type, message }) => type?.startsWith("RATE_LIMIT") || /rate limit/i.test(message));
 }

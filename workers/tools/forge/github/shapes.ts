@@ -1,7 +1,6 @@
 // The REST routes in use, each with the fields that the tools cannot do without. Other fields pass unchecked.
 import type { Endpoints } from "@octokit/types";
 import { z } from "zod";
-import { GHOST } from "../model/pulls.js";
 
 const id = z.number();
 const text = z.string();
@@ -46,9 +45,3 @@ export const SHAPES = {
   "POST /repos/{owner}/{repo}/pulls/{pull_number}/requested_reviewers": z.object({}),
   "PATCH /repos/{owner}/{repo}/pulls/{pull_number}": pullRequest,
 } satisfies Partial<Record<keyof Endpoints, z.ZodType>>;
-
-/** The name of a user or bot in a GraphQL answer, which is null once the account has been deleted. */
-export const Login = z
-  .object({ login: text })
-  .nullable()
-  .transform((actor) => actor?.login ?? GHOST);

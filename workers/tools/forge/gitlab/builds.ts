@@ -1,12 +1,11 @@
 import { z } from "zod";
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { ignoring } from "../api/refusals.js";
-import type { Check, Commit, Reports, RunJobs } from "../model/builds.js";
-import type { Builds } from "../model/forge.js";
+import { type Builds, type Check, type Commit, hasFailed, type Reports, type RunJobs } from "../model/builds.js";
 import type { PullAddress } from "../model/pulls.js";
 import { enumToWords, jobName } from "../text.js";
 import { type GitLab, pathIn, Text } from "./client.js";
-import { MergeRequest, readMergeRequest } from "./merge-request.js";
+import { type MergeRequest, readMergeRequest, requestsWithCommit } from "./merge-request.js";
 import { Bridge, Job, Pipeline, type PipelineRun, runOf, stateOfJob } from "./pipelines.js";
 import { planRetry } from "./retry.js";
 
@@ -19,27 +18,18 @@ const JobAlone = Job.extend({ pipeline: z.object({ sha: z.string() }) });
 const ENDED = ["success", "failed", "canceled", "skipped"];
 
 export function buildsOf(gitlab: GitLab): Builds {
-  const { site, token } = gitlab.access;
   return {
     readRuns: (slug, sha) => listRuns(gitlab, slug, sha),
     readReports: (commit) => readReports(gitlab, commit),
     readRun: async (slug, id) => runOf(slug, await gitlab.get(pathIn(slug, "pipelines", id), Pipeline)),
     readJobs: (run) => readJobs(gitlab, run),
     planRerun: (run, isAskedFor) => planRetry(gitlab, run, isAskedFor),
-    locateLog: async ({ slug, id }) => ({ url: site.apiUrl + pathIn(slug, "jobs", id, "trace"), token: token.value }),
+    locateLog: async ({ slug, id }) => gitlab.request("GET", pathIn(slug, "jobs", id, "trace")),
 
     async readJob({ slug, id }) {
       const { name, status, pipeline } = await gitlab.get(pathIn(slug, "jobs", id), JobAlone);
-      const state = enumToWords(status);
-      return {
-        slug,
-        id,
-        name: jobName(undefined, name),
-        sha: pipeline.sha,
-        state,
-        isFinished: ENDED.includes(status),
-        failedSteps: [],
-      };
+      const progress = { state: enumToWords(status), isFinished: ENDED.includes(status), failedSteps: [] };
+      return { slug, id, name: jobName(undefined, name), sha: pipeline.sha, ...progress };
     },
   };
 }
@@ -70,7 +60,9 @@ async function readReports(
 }
 
 async function listRuns(gitlab: GitLab, slug: Slug, sha: string): Promise<PipelineRun[]> {
-  return (await gitlab.list(pathIn(slug, "pipelines"), Pipeline, { sha })).map((pipeline) => runOf(slug, pipeline));
+  return (await gitlab.list(pathIn(slug, "pipelines"), Pipeline.array(), { sha })).map((pipeline) =>
+    runOf(slug, pipeline),
+  );
 }
 
 async function runsInFork(gitlab: GitLab, request: MergeRequest | undefined, sha: string): Promise<PipelineRun[]> {
@@ -80,9 +72,7 @@ async function runsInFork(gitlab: GitLab, request: MergeRequest | undefined, sha
 }
 
 async function findMergeRequest(gitlab: GitLab, slug: Slug, sha: string): Promise<PullAddress | undefined> {
-  const { id } = await gitlab.project(slug);
-  const found = await gitlab.list(pathIn(slug, "repository/commits", sha, "merge_requests"), MergeRequest);
-  const request = found.find((each) => each.sha === sha && each.target_project_id === id);
+  const request = (await requestsWithCommit(gitlab, slug, sha)).find((each) => each.sha === sha);
   return request && { slug, number: request.iid };
 }
 
@@ -105,53 +95,36 @@ async function isPipelineOf(gitlab: GitLab, pipeline: Pipeline, sha: string, req
 async function readJobs(gitlab: GitLab, run: PipelineRun): Promise<RunJobs> {
   const { slug, id, sha, triggerJob } = run;
   // `jobs` leaves out the jobs that trigger pipelines, and the statuses of other services.
+  const statusesPath = pathIn(slug, "repository/commits", sha, "statuses");
   const [jobs, bridges, statuses] = await Promise.all([
-    gitlab.list(pathIn(slug, "pipelines", id, "jobs"), Job),
-    gitlab.list(pathIn(slug, "pipelines", id, "bridges"), Bridge),
-    triggerJob
-      ? []
-      : gitlab
-          .list(pathIn(slug, "repository/commits", sha, "statuses"), Status, { pipeline_id: id })
-          .catch(ignoring(404)),
+    gitlab.list(pathIn(slug, "pipelines", id, "jobs"), Job.array()),
+    gitlab.list(pathIn(slug, "pipelines", id, "bridges"), Bridge.array()),
+    triggerJob ? [] : gitlab.list(statusesPath, Status.array(), { pipeline_id: id }).catch(ignoring(404)),
   ]);
-  const checkOf = (job: Pick<Job, "name" | "status" | "allow_failure">): Check => ({
+  const checkOf = (job: Pick<Job, "name" | "status" | "allow_failure">, details: Partial<Check>): Check => ({
     ...stateOfJob(job, run),
     name: jobName(triggerJob, job.name),
     nameInRun: job.name,
     slug,
+    ...details,
   });
   const names = new Set([...jobs, ...bridges].map(({ name }) => name));
   const external = (statuses ?? []).filter((status) => status.pipeline_id === id && !names.has(status.name));
   const checks = [
-    ...jobs.map((job) => ({
-      ...checkOf(job),
-      runId: id,
-      jobId: job.id,
-      hasBegun: job.started_at !== "",
-      summary: reasonOf(job),
-    })),
-    ...bridges.map((bridge) => ({
-      ...checkOf(bridge),
-      runId: id,
-      url: bridge.downstream_pipeline?.web_url,
-      summary: summaryOf(bridge),
-    })),
-    ...external.map((status) => ({
-      ...checkOf(status),
-      url: status.target_url,
-      summary: status.description || undefined,
-    })),
+    ...jobs.map((job) =>
+      checkOf(job, { runId: id, jobId: job.id, hasBegun: !!job.started_at, summary: reasonOf(job) }),
+    ),
+    ...bridges.map((job) =>
+      checkOf(job, { runId: id, url: job.downstream_pipeline?.web_url, summary: summaryOf(job) }),
+    ),
+    ...external.map((status) => checkOf(status, { url: status.target_url, summary: status.description || undefined })),
   ];
   const children = await Promise.all(bridges.map((bridge) => childOf(gitlab, run, bridge)));
   return { checks, children: children.filter((child) => child !== undefined) };
 }
 
 /** A trigger job can pass while its pipeline fails, so a child pipeline counts by its own jobs. */
-async function childOf(
-  gitlab: GitLab,
-  parent: PipelineRun,
-  bridge: z.infer<typeof Bridge>,
-): Promise<PipelineRun | undefined> {
+async function childOf(gitlab: GitLab, parent: PipelineRun, bridge: Bridge): Promise<PipelineRun | undefined> {
   const pipeline = bridge.downstream_pipeline;
   if (!pipeline) return undefined;
   const triggerJob = jobName(parent.triggerJob, bridge.name);
@@ -164,11 +137,10 @@ async function childOf(
   }
   const run = runOf(parent.slug, pipeline);
   const mayFail = parent.mayFail || bridge.allow_failure;
-  const outcome = mayFail && (run.outcome === "failed" || run.outcome === "cancelled") ? "warning" : run.outcome;
   const { event, ref } = parent;
   return {
     ...run,
-    outcome,
+    outcome: mayFail && hasFailed(run) ? "warning" : run.outcome,
     name: triggerJob,
     trigger: parent.trigger === "push" ? "push" : "change",
     event,
@@ -182,12 +154,11 @@ async function childOf(
 
 /** A log does not show that its job timed out or lost its runner. */
 function reasonOf({ status, failure_reason }: Job): string | undefined {
-  return status === "failed" && failure_reason && failure_reason !== "script_failure"
-    ? enumToWords(failure_reason)
-    : undefined;
+  const isTelling = status === "failed" && failure_reason && failure_reason !== "script_failure";
+  return isTelling ? enumToWords(failure_reason) : undefined;
 }
 
-function summaryOf(bridge: z.infer<typeof Bridge>): string | undefined {
+function summaryOf(bridge: Bridge): string | undefined {
   const pipeline = bridge.downstream_pipeline;
   return pipeline ? `It triggered the pipeline with run_id ${pipeline.id}.` : reasonOf(bridge);
 }

@@ -1,13 +1,12 @@
 // A merge request's discussions. One of a single note is in the conversation, and any other is a thread.
 import { z } from "zod";
-import type { Comment, Place, Remark, Thread } from "../model/comments.js";
-import type { Comments } from "../model/forge.js";
+import { Time } from "../api/shapes.js";
+import type { Comment, Comments, Place, Remark, Thread } from "../model/comments.js";
 import type { PullAddress } from "../model/pulls.js";
-import { type GitLab, Text, Time, Username } from "./client.js";
+import { type GitLab, Text, Username } from "./client.js";
 import { pathOf, readMergeRequest } from "./merge-request.js";
 import { escapeQuickActions } from "./quick-actions.js";
 
-const COMMENT_URL = /^https?:\/\/[^/]+\/(.+?)(?:\/-)?\/merge_requests\/(\d{1,9})[^#]*#note_(\d{1,19})$/;
 /** The user behind a project's or a group's access token. */
 const BOT = /^(project|group)_\d+_bot/;
 
@@ -36,6 +35,7 @@ export function commentsOf(gitlab: GitLab): Comments {
   return {
     // GitLab lets a request run for a minute, whether or not its client still waits.
     settleMs: 62_000,
+    anchors: { note_: undefined },
     readThreads: (pull) => readThreads(gitlab, pull),
     // The text that goes with an approval is a note like any other.
     readReviews: async () => [],
@@ -43,11 +43,6 @@ export function commentsOf(gitlab: GitLab): Comments {
     async readConversation(pull) {
       const { discussions, commentOf } = await readDiscussions(gitlab, pull);
       return discussions.flatMap(({ individual_note, notes }) => (individual_note ? notes.map(commentOf) : []));
-    },
-
-    parseCommentUrl(url) {
-      const [, repository, pr, number] = COMMENT_URL.exec(url) ?? [];
-      return number ? { repository, pr: Number(pr), number } : undefined;
     },
 
     async postReply({ pull, thread, to, body }, onSend) {
@@ -74,13 +69,8 @@ export async function readThreads(gitlab: GitLab, pull: PullAddress): Promise<Th
       // GitLab moves a thread along with each push, until its line is changed.
       const isOutdated = Boolean(position && position.head_sha !== sha);
       const place = position ? placeOf(position, isOutdated) : undefined;
-      return {
-        id,
-        place,
-        isOutdated,
-        isResolved: notes.every(({ resolved }) => resolved),
-        comments: notes.map(commentOf),
-      };
+      const isResolved = notes.every(({ resolved }) => resolved);
+      return { id, place, isOutdated, isResolved, comments: notes.map(commentOf) };
     });
 }
 
@@ -90,7 +80,7 @@ export function remarkOf({ author, body, created_at, internal }: Note): Remark {
 
 async function readDiscussions(gitlab: GitLab, pull: PullAddress) {
   const [all, { web_url, sha }, viewer] = await Promise.all([
-    gitlab.list(pathOf(pull, "discussions"), Discussion),
+    gitlab.list(pathOf(pull, "discussions"), Discussion.array()),
     readMergeRequest(gitlab, pull),
     gitlab.viewer(),
   ]);

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import type { Issues } from "../model/forge.js";
-import type { IssueSummary } from "../model/issues.js";
-import { type GitLab, pathIn, Text, Time, Username } from "./client.js";
+import { Time } from "../api/shapes.js";
+import type { Issues } from "../model/issues.js";
+import { type GitLab, pathIn, Text, Username } from "./client.js";
 import { Note, remarkOf } from "./comments.js";
 
 const Issue = z.object({
@@ -20,37 +20,26 @@ const Issue = z.object({
 export function issuesOf(gitlab: GitLab): Issues {
   return {
     async listIssues(slug, { filter, query, label }) {
-      const { items, count } = await gitlab.listFirst(pathIn(slug, "issues"), Issue, {
+      const { items, count } = await gitlab.listFirst(pathIn(slug, "issues"), Issue.array(), {
         state: filter === "closed" ? "closed" : "opened",
         scope: filter === "mine" ? "assigned_to_me" : "all",
         search: query,
         labels: label,
       });
-      return { items: items.map(summaryOf), count };
+      return { items: items.map(issueOf), count };
     },
 
     async readIssue(slug, number) {
       const issue = await gitlab.get(pathIn(slug, "issues", number), Issue);
-      const notes =
-        issue.user_notes_count > 0
-          ? await gitlab.list(pathIn(slug, "issues", number, "notes"), Note, { sort: "asc" })
-          : [];
+      const path = pathIn(slug, "issues", number, "notes");
+      const notes = issue.user_notes_count > 0 ? await gitlab.list(path, Note.array(), { sort: "asc" }) : [];
       const comments = notes.filter(({ system }) => !system).map(remarkOf);
-      return { ...summaryOf(issue), url: issue.web_url, body: issue.description, comments };
+      return { ...issueOf(issue), comments };
     },
   };
 }
 
-function summaryOf({
-  iid,
-  title,
-  state,
-  author,
-  labels,
-  assignees,
-  user_notes_count,
-  updated_at,
-}: z.infer<typeof Issue>): IssueSummary {
-  const facts = { title, author, labels, assignees, commentCount: user_notes_count, updatedAt: updated_at };
-  return { ...facts, number: iid, state: state === "opened" ? "open" : state };
+function issueOf({ iid, state, web_url, description, user_notes_count, updated_at, ...same }: z.infer<typeof Issue>) {
+  const renamed = { number: iid, url: web_url, body: description, commentCount: user_notes_count };
+  return { ...same, ...renamed, updatedAt: updated_at, state: state === "opened" ? "open" : state };
 }

@@ -1,6 +1,8 @@
 import { z } from "zod";
+import type { Slug } from "../../../../src/git/remote-url.js";
+import { Time } from "../api/shapes.js";
 import type { PullAddress } from "../model/pulls.js";
-import { type GitLab, pathIn, Text, Time, User, Username } from "./client.js";
+import { type GitLab, pathIn, Text, User, Username } from "./client.js";
 import { Pipeline } from "./pipelines.js";
 
 export const MergeRequest = z.object({
@@ -33,4 +35,10 @@ export function pathOf({ slug, number }: PullAddress, ...parts: string[]): strin
 
 export function readMergeRequest(gitlab: GitLab, pull: PullAddress): Promise<MergeRequest> {
   return gitlab.get(pathOf(pull), MergeRequest);
+}
+
+export async function requestsWithCommit(gitlab: GitLab, slug: Slug, sha: string): Promise<MergeRequest[]> {
+  const { id } = await gitlab.project(slug);
+  const found = await gitlab.list(pathIn(slug, "repository/commits", sha, "merge_requests"), MergeRequest.array());
+  return found.filter(({ target_project_id }) => target_project_id === id);
 }

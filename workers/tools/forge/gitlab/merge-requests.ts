@@ -1,14 +1,20 @@
 import { z } from "zod";
-import { isSameSlug, type Slug } from "../../../../src/git/remote-url.js";
+import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring } from "../api/refusals.js";
 import { DraftPrefix } from "../model/draft-title.js";
-import type { Pulls } from "../model/forge.js";
-import { GHOST, type Mergeability, type PullAddress, type PullDetails, type PullHead } from "../model/pulls.js";
+import {
+  headName,
+  type Mergeability,
+  type PullAddress,
+  type PullDetails,
+  type PullHead,
+  type Pulls,
+} from "../model/pulls.js";
 import { oneLine } from "../text.js";
 import { type GitLab, pathIn, User, Username } from "./client.js";
 import { readThreads } from "./comments.js";
-import { MergeRequest, pathOf, readMergeRequest } from "./merge-request.js";
+import { MergeRequest, pathOf, readMergeRequest, requestsWithCommit } from "./merge-request.js";
 import { escapeQuickActions, unescapeQuickActions } from "./quick-actions.js";
 
 const DRAFT = new DraftPrefix("Draft: ", /^(\s*(Draft:|\[Draft\]|\(Draft\)))+/i);
@@ -35,39 +41,24 @@ export function pullsOf(gitlab: GitLab): Pulls {
     async pullsFromBranch(slug, branch, state) {
       const { id } = await gitlab.project(branch.slug);
       const query = { source_branch: branch.name, source_project_id: id, state: state === "open" ? "opened" : "all" };
-      const found = await gitlab.list(pathIn(slug, "merge_requests"), MergeRequest, query);
+      const found = await gitlab.list(pathIn(slug, "merge_requests"), MergeRequest.array(), query);
       return found.filter(({ source_project_id }) => source_project_id === id).map((each) => headOf(slug, each));
     },
 
-    async pullsWithCommit(slug, sha) {
-      const { id } = await gitlab.project(slug);
-      const found = await gitlab.list(pathIn(slug, "repository/commits", sha, "merge_requests"), MergeRequest);
-      const here = found.filter(({ target_project_id }) => target_project_id === id);
-      return here.sort((a, b) => b.iid - a.iid).map((each) => headOf(slug, each));
-    },
+    pullsWithCommit: async (slug, sha) =>
+      (await requestsWithCommit(gitlab, slug, sha)).sort((a, b) => b.iid - a.iid).map((each) => headOf(slug, each)),
 
     async listPulls(slug, filter) {
       const role = { open: undefined, mine: "author_id", review_requested: "reviewer_id" }[filter];
       const query = { state: "opened", order_by: "updated_at", ...(role && { [role]: (await gitlab.viewer()).id }) };
-      const { items, count } = await gitlab.listFirst(pathIn(slug, "merge_requests"), MergeRequest, query);
-      const summaryOf = (each: MergeRequest) => ({
-        ...basicsOf(each),
-        number: each.iid,
-        branch: each.source_branch,
-        updatedAt: each.updated_at,
-      });
-      return { items: items.map(summaryOf), count };
+      const { items, count } = await gitlab.listFirst(pathIn(slug, "merge_requests"), MergeRequest.array(), query);
+      return { items: items.map(basicsOf), count };
     },
 
     async readPullState(pull) {
       const [request, viewer] = await Promise.all([readMergeRequest(gitlab, pull), gitlab.viewer()]);
-      const { title, description, author } = request;
-      return {
-        ...basicsOf(request),
-        title: DRAFT.strip(title),
-        body: unescapeQuickActions(description),
-        isOwn: author === viewer.username,
-      };
+      const written = { title: DRAFT.strip(request.title), body: unescapeQuickActions(request.description) };
+      return { ...basicsOf(request), ...written, isOwn: request.author === viewer.username };
     },
 
     async createPull(slug, { from, base, title, body, isDraft }) {
@@ -98,9 +89,8 @@ export function pullsOf(gitlab: GitLab): Pulls {
       const wanted = await Promise.all(names.map((name) => findUser(gitlab, name)));
       const before = (await readMergeRequest(gitlab, pull)).reviewers ?? [];
       // The list replaces the one before it, and GitLab silently drops whom it does not accept.
-      const { reviewers } = await edit(pull, {
-        reviewer_ids: [...new Set([...before, ...wanted].map(({ id }) => id))],
-      });
+      const reviewer_ids = [...new Set([...before, ...wanted].map(({ id }) => id))];
+      const { reviewers } = await edit(pull, { reviewer_ids });
       const dropped = wanted.filter(({ id }) => !reviewers?.some((reviewer) => reviewer.id === id));
       if (dropped.length === 0) return;
       throw new Failure(
@@ -133,8 +123,7 @@ async function readDetails(gitlab: GitLab, pull: PullAddress): Promise<PullDetai
   return {
     ...basicsOf(request),
     state: isOpen(request) ? "open" : state,
-    from:
-      source && isSameSlug(source.slug, pull.slug) ? source_branch : `${source?.slug.owner ?? GHOST}:${source_branch}`,
+    from: headName(pull.slug, source?.slug, source_branch),
     mergeability: has_conflicts ? "conflicts" : (MERGE_STATUSES[detailed_merge_status] ?? "blocked"),
     changes: changes_count ? { files: Number(changes_count) || changes_count } : undefined,
     reviewDecision: lacksApproval ? "review required" : opinions[0]?.state,
@@ -160,6 +149,8 @@ function headOf(slug: Slug, request: MergeRequest): PullHead {
   return { slug, number: request.iid, isOpen: isOpen(request), sha: request.sha, branch: request.source_branch };
 }
 
-function basicsOf({ title, draft, author, target_branch, web_url, description }: MergeRequest) {
-  return { title, isDraft: draft, author, base: target_branch, url: web_url, body: description };
+function basicsOf(request: MergeRequest) {
+  const { iid, title, draft, author, source_branch, target_branch, web_url, description, updated_at } = request;
+  const place = { number: iid, url: web_url, branch: source_branch, base: target_branch };
+  return { ...place, title, body: description, isDraft: draft, author, updatedAt: updated_at };
 }

@@ -43,6 +43,7 @@ export type Job = z.infer<typeof Job>;
 export const Bridge = Job.extend({
   downstream_pipeline: Pipeline.extend({ project_id: z.number().optional() }).nullish(),
 });
+export type Bridge = z.infer<typeof Bridge>;
 
 /** A pipeline, with what it takes from the one that started it. */
 export interface PipelineRun extends Run {
@@ -53,10 +54,8 @@ export interface PipelineRun extends Run {
   waitingParent?: PipelineRun;
 }
 
-export function runOf(
-  slug: Slug,
-  { id, sha, ref, status, source, web_url, yaml_errors }: Omit<Pipeline, "project_id">,
-): PipelineRun {
+export function runOf(slug: Slug, pipeline: Omit<Pipeline, "project_id">): PipelineRun {
+  const { id, sha, ref, status, source, web_url, yaml_errors } = pipeline;
   const outcome = OUTCOMES[status] ?? "pending";
   return {
     outcome,

@@ -63,14 +63,16 @@ async function deploymentsBehind(gitlab: GitLab, run: PipelineRun, deployments?:
 }
 
 function listJobs(gitlab: GitLab, { slug, id }: Run, kind: "jobs" | "bridges"): Promise<Job[]> {
-  return gitlab.list(pathIn(slug, "pipelines", id, kind), Job);
+  return gitlab.list(pathIn(slug, "pipelines", id, kind), Job.array());
 }
 
 /** The ids of the jobs that deploy, skipped ones included. A job itself does not say that it has an environment. */
 async function deploymentJobs(gitlab: GitLab, { slug, id }: Run): Promise<Set<number> | undefined> {
   const { created_at } = await gitlab.get(pathIn(slug, "pipelines", id), z.object({ created_at: z.string() }));
   const query = { updated_after: created_at, order_by: "updated_at" };
-  const deployments = await gitlab.list(pathIn(slug, "deployments"), Deployment, query).catch(ignoring(403, 404));
+  const deployments = await gitlab
+    .list(pathIn(slug, "deployments"), Deployment.array(), query)
+    .catch(ignoring(403, 404));
   return deployments && new Set(deployments.flatMap(({ deployable }) => deployable?.id ?? []));
 }
 

@@ -1,6 +1,6 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { oneLine } from "../text.js";
-import type { PullHead } from "./pulls.js";
+import type { PullAddress, PullHead } from "./pulls.js";
 
 /** Checks are listed in this order. A warning is a failure that does not count against the commit. */
 export const OUTCOMES = ["failed", "cancelled", "blocked", "pending", "warning", "passed", "skipped"] as const;
@@ -14,8 +14,16 @@ export interface State {
   state: string;
 }
 
-export function hasFailed({ outcome }: Pick<State, "outcome">): boolean {
+export function hasFailed({ outcome }: State): boolean {
   return outcome === "failed" || outcome === "cancelled";
+}
+
+export function isUnfinished({ outcome }: State): boolean {
+  return outcome === "pending" || outcome === "blocked";
+}
+
+export function worstFirst(a: State, b: State): number {
+  return OUTCOMES.indexOf(a.outcome) - OUTCOMES.indexOf(b.outcome);
 }
 
 /** A commit on the forge, in the repository that has its checks. */
@@ -117,12 +125,6 @@ export interface Job extends JobAddress {
   attempt?: number;
 }
 
-export interface LogSource {
-  url: string;
-  /** Absent for an address that is its own credential. */
-  token?: string;
-}
-
 export interface Annotation {
   /** Absent when it is about the whole job. */
   place?: { path: string; line: number };
@@ -154,4 +156,20 @@ export function rerunOfActions(run: Run, jobs: Check[], isAskedFor: boolean, sta
   const names = oneLine(doubtful.map(({ nameInRun }) => nameInRun).join(", "), 400);
   const warning = `A rerun of run ${run.id} can start ${names}, which may deploy.`;
   return isAskedFor ? { notes: [warning], start } : { notes: [`${warning} ${RERUN_BY_ID}`] };
+}
+
+export interface Builds {
+  /** The runs at a commit. */
+  readRuns(slug: Slug, sha: string): Promise<Run[]>;
+  readReports(commit: Pick<Commit, "slug" | "sha" | "pull">): Promise<Reports>;
+  readRun(slug: Slug, id: number): Promise<Run>;
+  readJobs(run: Run): Promise<RunJobs>;
+  readJob(job: JobAddress): Promise<Job>;
+  /** Undefined if the log is gone. An address that is its own credential has no token. */
+  locateLog(job: Job): Promise<{ url: string; token?: string } | undefined>;
+  /** `isAskedFor`: the caller named this very run, and no other is rerun with it. */
+  planRerun(run: Run, isAskedFor: boolean): Promise<Rerun>;
+  /** Undefined unless the pull request is in a merge queue, or was removed from one after its last commit. */
+  readMergeQueue?(pull: PullAddress): Promise<QueueState | undefined>;
+  readAnnotations?(slug: Slug, checkRunId: number): Promise<Annotation[]>;
 }

@@ -4,13 +4,9 @@ import type { PullAddress } from "./pulls.js";
 export const COMMENT_KINDS = ["t", "r", "c"] as const;
 export type CommentKind = (typeof COMMENT_KINDS)[number];
 
-/** A bare number leaves the pull request and the kind open, and on some forges a URL leaves the kind open. */
-export interface CommentId {
-  pr?: number;
-  kind?: CommentKind;
-  number: string;
-  /** The repository as owner/name, when the id was given as a URL. */
-  repository?: string;
+/** An id holds all that is needed to find the comment again, whichever branch is checked out by then. */
+export function idOf(pr: number, kind: CommentKind, { id }: Pick<Comment, "id">): string {
+  return `${pr}-${kind}${id}`;
 }
 
 /** What someone wrote on an issue or a pull request. */
@@ -63,3 +59,19 @@ export interface Reply {
 }
 
 export const HAS_DRAFT_REVIEW = "The token's owner has a draft review here, and must submit or discard it first.";
+
+export interface Comments {
+  /** A post that has not appeared this long after it was sent never will. */
+  settleMs: number;
+  /** What stands between "#" and the number in a comment's URL, and the kind of comment if that tells it. */
+  anchors: Record<string, CommentKind | undefined>;
+  /** Like the next two, this leaves out the drafts of a review that has not been submitted. */
+  readThreads(pull: PullAddress): Promise<Thread[]>;
+  /** The reviews that have a text of their own. */
+  readReviews(pull: PullAddress): Promise<Comment[]>;
+  readConversation(pull: PullAddress): Promise<Comment[]>;
+  /** Returns the reply's URL. `onSend` runs just before the request leaves. */
+  postReply(reply: Reply, onSend: () => void): Promise<string>;
+  /** Returns false if this site has no way to. */
+  resolveThread(pull: PullAddress, thread: Thread): Promise<boolean>;
+}

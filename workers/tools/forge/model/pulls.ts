@@ -1,4 +1,4 @@
-import type { Slug } from "../../../../src/git/remote-url.js";
+import { isSameSlug, type Slug } from "../../../../src/git/remote-url.js";
 
 /** The most pull requests or issues in one list. */
 export const MAX_LISTED = 100;
@@ -100,4 +100,26 @@ export function peopleAndTeams(names: string[]): { reviewers: string[]; team_rev
     reviewers: names.filter((name) => !name.includes("/")),
     team_reviewers: names.filter((name) => name.includes("/")).map((name) => name.slice(name.indexOf("/") + 1)),
   };
+}
+
+export interface Pulls {
+  maxTitleLength: number;
+  readPull(pull: PullAddress): Promise<PullHead>;
+  /** Pull requests into `slug` from the branch, the newest first. At least the newest open one, else the newest. */
+  pullsFromBranch(slug: Slug, branch: Branch, state: "open" | "all"): Promise<PullHead[]>;
+  pullsWithCommit(slug: Slug, sha: string): Promise<PullHead[]>;
+  /** The open ones, the last updated first. */
+  listPulls(slug: Slug, filter: PullFilter): Promise<Listed<PullSummary>>;
+  readPullDetails(pull: PullAddress): Promise<PullDetails>;
+  readPullState(pull: PullAddress): Promise<PullState>;
+  createPull(slug: Slug, pull: NewPull): Promise<PullHead>;
+  editPull(pull: PullAddress, state: PullState, edits: PullEdits): Promise<void>;
+  setDraft(pull: PullAddress, state: PullState, isDraft: boolean): Promise<void>;
+  /** A name with a slash is a team. Those who have been asked already stay. */
+  requestReviews(pull: PullAddress, names: string[]): Promise<void>;
+}
+
+/** A branch as a pull request into `base` names it: after its owner if it is in a fork, which may have been deleted. */
+export function headName(base: Slug, from: Slug | null | undefined, branch: string): string {
+  return from && isSameSlug(from, base) ? branch : `${from?.owner ?? GHOST}:${branch}`;
 }

@@ -1,18 +1,17 @@
-import { isSameSlug, nameOf } from "../../../../src/git/remote-url.js";
-import { GatewayError } from "../../../../src/protocol/errors.js";
-import { Failure } from "../../../../src/util/failure.js";
-import { tryGit } from "../../git/git.js";
-import { LostAnswer } from "../api/exchange.js";
-import { ignoring, Refused } from "../api/refusals.js";
-import type { ForgeContext } from "../context.js";
-import type { PushedBranch } from "../find/branch.js";
-import { labelOf, type PullRequest, pullRequestOfBranch } from "../find/pull-request.js";
-import type { Repository } from "../model/pulls.js";
-import { oneLine } from "../text.js";
-import type { PullChanges } from "./update.js";
+import type { ForgeArguments } from "../../../src/builtins/forge-tools.js";
+import { isSameSlug, nameOf } from "../../../src/git/remote-url.js";
+import { GatewayError } from "../../../src/protocol/errors.js";
+import { Failure } from "../../../src/util/failure.js";
+import { tryGit } from "../git/git.js";
+import { LostAnswer } from "./api/exchange.js";
+import { ignoring, Refused } from "./api/refusals.js";
+import type { ForgeContext } from "./context.js";
+import type { PushedBranch } from "./find/branch.js";
+import { labelOf, type PullRequest, pullRequestOfBranch } from "./find/pull-request.js";
+import type { Repository } from "./model/pulls.js";
+import { oneLine } from "./text.js";
 
-/** After a lost answer, the forge is asked after each of these pauses whether the pull request is there. */
-const RECHECK_PAUSES_MS = [0, 1000, 3000];
+export type PullChanges = ForgeArguments<"open_pr">;
 
 /** Opens a pull request from a branch that has no open one. `closed` is the branch's latest closed one. */
 export async function createPull(
@@ -88,15 +87,12 @@ async function subjectOf(context: ForgeContext, sha: string): Promise<string> {
 async function findAfterFailure(context: ForgeContext, branch: PushedBranch, error: unknown): Promise<PullRequest> {
   const isLost = error instanceof LostAnswer;
   if (!isLost && !(error instanceof Refused && [409, 422].includes(error.status))) throw error;
-  try {
-    for (const pause of isLost ? RECHECK_PAUSES_MS : [0]) {
-      await context.call.sleep(pause);
-      const pull = await pullRequestOfBranch(context, branch);
-      if (pull?.isOpen) return pull;
-    }
-  } catch (recheckError) {
-    if (!(recheckError instanceof Failure)) throw recheckError;
-  }
+  const findOpen = async () => {
+    const pull = await pullRequestOfBranch(context, branch);
+    return pull?.isOpen && pull;
+  };
+  const pull = await context.call.recheck(findOpen, isLost ? undefined : [0]);
+  if (pull) return pull;
   if (!isLost) throw new Failure(`${error.message} No pull request was opened.`);
   const advice = "Whether the pull request was opened is unknown. Call again: that never opens a second one.";
   throw new GatewayError({ code: "connection_lost", ran: "unknown" }, `${error.message} ${advice}`);
