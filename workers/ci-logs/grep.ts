@@ -13,12 +13,12 @@ const DEFAULT_TIME_LIMIT_MS = 20_000;
 
 export interface LogQuery {
   /** A regular expression in RE2's syntax, matched without regard to case. One that is not valid is taken as text. */
-  grep?: string | undefined;
-  fromLine?: number | undefined;
-  toLine?: number | undefined;
+  grep?: string;
+  fromLine?: number;
+  toLine?: number;
   /** The most bytes of UTF-8 that `text` may take. */
-  budget?: number | undefined;
-  timeLimitMs?: number | undefined;
+  budget?: number;
+  timeLimitMs?: number;
 }
 
 export interface LogPage {

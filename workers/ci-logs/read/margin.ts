@@ -38,9 +38,7 @@ export class MarginRemover {
   }
 
   private trimmed(text: string): string {
-    let rest = text;
-    for (const remove of this.removers) rest = remove(rest);
-    return rest;
+    return this.removers.reduce((rest, remove) => remove(rest), text);
   }
 }
 

@@ -10,8 +10,7 @@ export const biome: Rule[] = [
       // Warnings and advice carry other marks.
       if (!verdict || !/^[×✖] /.test(verdict.body)) return undefined;
       const message = `${category}: ${verdict.body.slice(2)}`;
-      const location = { file, line: line ? Number(line) : undefined };
-      return { kind: "lint", tool: "biome", ...location, message, block, essential: [at.line, verdict] };
+      return { kind: "lint", tool: "biome", file, line, error: verdict, message, block };
     },
   },
 ];

@@ -13,10 +13,11 @@ export const bun: Rule[] = [
       const start = output.findLastIndex((line) => /^(?:error|\w*Error): /.test(line.body));
       if (start === -1 && step.failures.takeByAlias(test)) return undefined;
       const detail = start === -1 ? at.indented(3).slice(1) : output.slice(start);
-      const finding = failedTest("bun", test, [at.line, ...detail]);
+      const block = [at.line, ...detail];
+      const finding = failedTest("bun", test, block);
       const error = detail[0] ?? at.line;
-      const block = finding.block.toSorted((a, b) => a.number - b.number);
-      return { ...finding, message: error.body, block, essential: [error, ...finding.essential], alias: test };
+      const essential = [at.line, error, finding.error, finding.at];
+      return { ...finding, error, block: block.toSorted((a, b) => a.number - b.number), essential, alias: test };
     },
   },
 ];

@@ -1,7 +1,8 @@
 import type { Line } from "../lines/line.js";
-import { firstProjectLocation, locationIn } from "../lines/locations.js";
-import type { Finding } from "../rules/finding.js";
-import type { Rule } from "../rules/rule.js";
+import { firstProjectLocation } from "../lines/locations.js";
+import type { Finding } from "../rules/failure-list.js";
+import { passedOnRetry, type Rule } from "../rules/rule.js";
+import { arrowUnder } from "./shared/arrow.js";
 
 const PANIC = /^thread '.*' (?:\(\d+\) )?panicked at /;
 const NEXTEST_FAILURE = /^(?:TRY \d+ )?(?:FAIL|TIMEOUT|ABORT|SIG[A-Z]+) \[[ \d.>]+s\] (?:\([ \d/─]+\) )?(.+)/;
@@ -11,12 +12,11 @@ export const cargo: Rule[] = [
   {
     firstLine: /^error(?:\[E\d+\])?: (.+)/,
     read(at, [, message = ""]) {
-      const [arrow] = at.after(() => false, 1);
-      const location = arrow?.body.startsWith("--> ") ? locationIn(arrow.body) : undefined;
+      const location = arrowUnder(at);
       if (!location) return undefined;
       const block = at.until(/^(?:$|error\b|warning\b)/, 100);
       const kind = block.some((line) => line.body.includes("clippy")) ? "lint" : "build";
-      return { kind, tool: "cargo", ...location, message, block, essential: [at.line, arrow] };
+      return { kind, tool: "cargo", ...location, message, block };
     },
   },
   {
@@ -33,19 +33,12 @@ export const cargo: Rule[] = [
       return step.failures.takeByAlias(test) ? undefined : { ...failedTest(test, [at.line]), alias: test };
     },
   },
-  {
-    firstLine: /^(?:TRY \d+ PASS|FLAKY \d+\/\d+) \[[ \d.]+s\] (?:\([ \d/]+\) )?(.+)/,
-    read(_at, [, test = ""], step) {
-      step.failures.markPassedOnRetry(test);
-      return undefined;
-    },
-  },
+  passedOnRetry(/^(?:TRY \d+ PASS|FLAKY \d+\/\d+) \[[ \d.]+s\] (?:\([ \d/]+\) )?(.+)/),
   {
     firstLine: /^Diff in (.+\.rs)(?::| at line )(\d+):$/,
     read(at, [, file, line]) {
       const block = at.until(/^Diff in |^error\b/, 30);
-      const location = { file, line: Number(line) };
-      return { kind: "lint", tool: "rustfmt", ...location, message: "Not formatted", block, essential: [at.line] };
+      return { kind: "lint", tool: "rustfmt", file, line, message: "Not formatted", block };
     },
   },
 ];
@@ -57,5 +50,5 @@ function failedTest(test: string, block: Line[]): Finding {
   const error = panic && !panic.body.endsWith(":") ? panic : (rest[1] ?? rest[0]);
   const location = firstProjectLocation(rest);
   const essential = [block[0], panic, error, location?.at];
-  return { kind: "test", tool: "cargo", test, ...location, message: error?.body ?? "", block, essential };
+  return { kind: "test", tool: "cargo", test, ...location, error, block, essential };
 }

@@ -15,16 +15,7 @@ export const catch2: Rule[] = [
       const test = title.map(({ body }) => body).join(" / ");
       const detail = block.slice(1, 4);
       const message = detail.map(({ body }) => body).join(" ") || at.line.body;
-      return {
-        kind: "test",
-        tool: "catch2",
-        test,
-        file,
-        line: Number(line),
-        message,
-        block,
-        essential: [at.line, ...detail],
-      };
+      return { kind: "test", tool: "catch2", test, file, line, message, block, essential: [at.line, ...detail] };
     },
   },
 ];

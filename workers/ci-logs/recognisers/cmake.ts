@@ -5,23 +5,13 @@ export const cmake: Rule[] = [
   {
     firstLine: /^CMake Error at (.+):(\d+)(?: \(\w+\))?:$/,
     read(at, [, file, line]) {
-      const block = [
-        at.line,
-        ...at.after(({ body, indent }) => indent <= at.line.indent && !/^(?:$|Call Stack)/.test(body), 60),
-      ];
+      const detail = at.after(({ body, indent }) => indent <= at.line.indent && !/^(?:$|Call Stack)/.test(body), 60);
+      const block = [at.line, ...detail];
       const [, error = at.line] = block;
       // An error in one of CMake's own modules is the project's at the outermost call.
       const stack = block.findIndex(({ body }) => body.startsWith("Call Stack"));
       const caller = stack !== -1 && /\/Modules\//.test(file ?? "") ? firstProjectLocation(block.slice(-1)) : undefined;
-      const location = caller ?? { file, line: Number(line) };
-      return {
-        kind: "build",
-        tool: "cmake",
-        ...location,
-        message: error.body,
-        block,
-        essential: [at.line, error, caller?.at],
-      };
+      return { kind: "build", tool: "cmake", file, line, ...caller, error, block };
     },
   },
 ];

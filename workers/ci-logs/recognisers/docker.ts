@@ -23,7 +23,7 @@ export const docker: Rule[] = [
       const message = (cause ?? verdict ?? at.line).body;
       const kind = step.failures.since(0).at(-1)?.kind ?? "build";
       const essential = [at.line, block.find(({ number }) => number === cause?.number), position, verdict];
-      return { kind, tool: "docker", file, line: line ? Number(line) : undefined, message, block, essential };
+      return { kind, tool: "docker", file, line, message, block, essential };
     },
   },
 ];

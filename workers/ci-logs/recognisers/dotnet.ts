@@ -9,7 +9,7 @@ export const dotnet: Rule[] = [
       const [, label, error] = block;
       if (label?.body !== "Error Message:" || !error) return undefined;
       const finding = failedTest("dotnet", test, block, block.slice(2));
-      return { ...finding, message: error.body, essential: [error, ...finding.essential] };
+      return { ...finding, error, essential: [at.line, error, finding.error, finding.at] };
     },
   },
 ];

@@ -10,9 +10,7 @@ export const eslint: Rule[] = [
     read(at, [, line, text = ""], step) {
       const heading = step.last(fileName, at);
       if (!heading) return undefined;
-      const message = text.replace(/ {2,}/g, "  ");
-      const location = { file: heading.body, line: Number(line) };
-      return { kind: "lint", tool: "eslint", ...location, message, heading, block: [at.line], essential: [at.line] };
+      return { kind: "lint", tool: "eslint", file: heading.body, line, message: text.replace(/ {2,}/g, "  "), heading };
     },
   },
 ];

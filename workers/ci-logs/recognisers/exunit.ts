@@ -11,8 +11,7 @@ export const exunit: Rule[] = [
       if (!defined || !error) return undefined;
       // Other frames name files relative to their own application, so a dependency's look like the project's.
       const frame = firstProjectLocation(block.slice(2).filter((line) => line.body.startsWith(`${defined.file}:`)));
-      const essential = [at.line, error, frame?.at ?? definition];
-      return { kind: "test", tool: "exunit", test, ...(frame ?? defined), message: error.body, block, essential };
+      return { kind: "test", tool: "exunit", test, ...defined, at: definition, ...frame, error, block };
     },
   },
 ];

@@ -12,10 +12,7 @@ export const gcc: Rule[] = [
   {
     firstLine: /^(?:\S+: )?([^\s:]+):(?:(\d+):)?(?:\(\S+\):)? (undefined reference to .+)/,
     prefilter: /undefined reference/,
-    read({ line: own }, [, file, line, message = ""]) {
-      const location = { file, line: line ? Number(line) : undefined };
-      return { kind: "build", tool: "ld", ...location, message, block: [own], essential: [own] };
-    },
+    read: (_at, [, file, line, message]) => ({ kind: "build", tool: "ld", file, line, message }),
   },
   {
     firstLine: /^Undefined symbols for architecture |^ld(?:\.lld)?: error: /,

@@ -1,7 +1,7 @@
 import type { LineCursor } from "../lines/cursor.js";
 import type { Line } from "../lines/line.js";
 import { firstProjectLocation } from "../lines/locations.js";
-import type { BlockRule, Rule } from "../rules/rule.js";
+import { type BlockRule, passedOnRetry, type Rule } from "../rules/rule.js";
 
 /** `go test` prints the first form and gotestsum the second. */
 const FAIL = /^(?:--- FAIL:|=== FAIL: \S+) (\S+) /;
@@ -33,7 +33,7 @@ const failedTest: BlockRule = {
     const error = panic ?? output.find((line) => /^Error: +\t/.test(line.body)) ?? cause ?? output[0] ?? at.line;
     const message = error.body.replace(LOGGED, "").replace(/\s+/g, " ") || at.line.body;
     const block = [...streamed, at.line, ...printed];
-    return { kind: "test", tool: "go", test, ...location, message, block, essential: [at.line, error, location?.at] };
+    return { kind: "test", tool: "go", test, ...location, error, message, block };
   },
 };
 
@@ -53,13 +53,7 @@ const packageEnd: BlockRule = {
 export const go: Rule[] = [
   failedTest,
   packageEnd,
-  {
-    firstLine: /^PASS \S*?\.(Test\S*) \(re-run \d+\)/,
-    read(_at, [, test = ""], step) {
-      step.failures.markPassedOnRetry(test);
-      return undefined;
-    },
-  },
+  passedOnRetry(/^PASS \S*?\.(Test\S*) \(re-run \d+\)/),
   {
     firstLine: /^panic: test timed out after /,
     read(at) {
@@ -67,15 +61,7 @@ export const go: Rule[] = [
       const running = block[1]?.body === "running tests:" ? block[2] : undefined;
       const location = firstProjectLocation(block.filter((line) => line.body.includes("_test.go:")));
       const test = running?.body.split(" ")[0];
-      return {
-        kind: "test",
-        tool: "go",
-        test,
-        ...location,
-        message: at.line.body,
-        block,
-        essential: [at.line, running],
-      };
+      return { kind: "test", tool: "go", test, ...location, error: at.line, block, essential: [at.line, running] };
     },
   },
   {
@@ -84,11 +70,8 @@ export const go: Rule[] = [
     prefilter: /\.go:/,
     read(at, [, file, line, message = ""]) {
       const isLinter = / \([a-z][a-z\d_]+\)$/.test(message);
-      const block = at.indented(10);
-      const origin = isLinter
-        ? ({ kind: "lint", tool: "golangci-lint" } as const)
-        : ({ kind: "build", tool: "go" } as const);
-      return { ...origin, file, line: Number(line), message, block, essential: [at.line] };
+      const tool = isLinter ? "golangci-lint" : "go";
+      return { kind: isLinter ? "lint" : "build", tool, file, line, message, block: at.indented(10) };
     },
   },
 ];

@@ -9,9 +9,8 @@ export const gradle: Rule[] = [
   { tool: "javac", kind: "build", files: /\.java$/, message: /^error: (.+)/ },
   {
     firstLine: /^e: (?:file:\/\/)?(\S+\.kts?)(?::(\d+):\d+|: \((\d+), \d+\):) (.+)/,
-    read({ line: own }, [, file, line, lineInBrackets, message = ""]) {
-      const location = { file, line: Number(line ?? lineInBrackets) };
-      return { kind: "build", tool: "kotlinc", ...location, message, block: [own], essential: [own] };
+    read(_at, [, file, line, lineInBrackets, message]) {
+      return { kind: "build", tool: "kotlinc", file, line: line ?? lineInBrackets, message };
     },
   },
   {
@@ -19,10 +18,7 @@ export const gradle: Rule[] = [
     prefilter: / FAILED/,
     read(at, [, test = ""]) {
       const block = at.indented(400);
-      const location = locationOfTest(test, block);
-      const [, error = at.line] = block;
-      const essential = [at.line, error, location?.at];
-      return { kind: "test", tool: "gradle", test, ...location, message: error.body, block, essential };
+      return { kind: "test", tool: "gradle", test, ...locationOfTest(test, block), error: block[1] ?? at.line, block };
     },
   },
   {

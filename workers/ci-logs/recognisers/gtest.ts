@@ -9,10 +9,7 @@ export const gtest: Rule[] = [
       const output = at.before((line) => /^\[ +(?:RUN|FAILED) +\]/.test(line.body));
       const start = output.findIndex((line) => /: (?:Failure$|error: )/.test(line.body));
       const block = [...output.slice(Math.max(start, 0)), at.line];
-      const location = firstProjectLocation(block);
-      const [, error = at.line] = block;
-      const essential = [location?.at, error, at.line];
-      return { kind: "test", tool: "gtest", test, ...location, message: error.body, block, essential };
+      return { kind: "test", tool: "gtest", test, ...firstProjectLocation(block), error: block[1] ?? at.line, block };
     },
   },
 ];

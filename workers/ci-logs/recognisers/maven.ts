@@ -10,7 +10,7 @@ export const maven: Rule[] = [
       const block = at.until(/^(?!(?:\[ERROR\] +)?(?:symbol|location|required|found|reason) *:)/, 6);
       // Checkstyle begins its message with the check's category.
       const kind = /^\(\w+\) \w+: /.test(message) ? "lint" : "build";
-      return { kind, tool: "maven", file, line: Number(line), message, block, essential: [at.line] };
+      return { kind, tool: "maven", file, line, message, block };
     },
   },
   {
@@ -20,18 +20,9 @@ export const maven: Rule[] = [
       // Older Surefire versions write `method(Class)`, and no level.
       const test = name.trim().replace(/^(\w+)\((\w+(?:\.\w+)+)\)$/, "$2.$1");
       const block = at.until(MAVEN_LINE, 400);
-      const location = locationOfTest(test, block);
       const [, error = at.line, detail] = block;
       const message = error.body.endsWith(":") && detail ? `${error.body} ${detail.body}` : error.body;
-      return {
-        kind: "test",
-        tool: "maven",
-        test,
-        ...location,
-        message,
-        block,
-        essential: [at.line, error, location?.at],
-      };
+      return { kind: "test", tool: "maven", test, ...locationOfTest(test, block), error, message, block };
     },
   },
   {
@@ -51,7 +42,7 @@ export const maven: Rule[] = [
       const block = at.until(/^(?!\[ERROR\])|\[Help \d\]$|To see the full stack trace|Failed to execute goal/, 60);
       const isLint = /checkstyle|spotless|spotbugs|pmd|format|license|rat-plugin/.test(goal.split(" ")[0] ?? "");
       const kind = /surefire|failsafe/.test(goal) ? "test" : isLint ? "lint" : "build";
-      return { kind, tool: "maven", message: `Failed to execute goal ${goal}`, block, essential: [at.line] };
+      return { kind, tool: "maven", message: `Failed to execute goal ${goal}`, block };
     },
   },
 ];

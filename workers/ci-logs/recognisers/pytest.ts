@@ -25,17 +25,8 @@ const traceback: BlockRule = {
     const frame = trace.findLast((line) => FRAME.test(line.body) && !isLibrary(line.body));
     const [, file, line] = FRAME.exec(frame?.body ?? "") ?? [];
     const message = (error ?? trace[1] ?? at.line).body.replace(/^E +/, "");
-    const location = { file, line: line ? Number(line) : undefined };
-    return {
-      kind: "test",
-      tool: "pytest",
-      test: name,
-      ...location,
-      message,
-      block,
-      essential: [error, frame],
-      alias: name,
-    };
+    const essential = [error, frame];
+    return { kind: "test", tool: "pytest", test: name, file, line, message, block, essential, alias: name };
   },
 };
 
@@ -46,7 +37,7 @@ const summary: BlockRule = {
     if (!name && !file.endsWith(".py")) return undefined;
     const test = name ? `${file}::${name}` : file;
     const earlier = step.failures.takeByAlias(name?.replace(/^[^[]+/, (path) => path.replaceAll("::", ".")) ?? file);
-    if (!earlier) return { kind: "test", tool: "pytest", test, file, message, block: [at.line], essential: [at.line] };
+    if (!earlier) return { kind: "test", tool: "pytest", test, file, message };
     earlier.test = test;
     earlier.file ??= file;
     earlier.excerpt = inLogOrder([...earlier.excerpt, toQuote(at.line, 84)]);

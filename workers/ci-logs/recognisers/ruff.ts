@@ -1,5 +1,5 @@
-import { locationIn } from "../lines/locations.js";
 import type { Rule } from "../rules/rule.js";
+import { arrowUnder } from "./shared/arrow.js";
 
 const SNIPPET = /^(?:\d* *[|+-]|help: |= help: |\.\.\.$)/;
 const PYTHON = /\.(?:pyi?|ipynb)$/;
@@ -15,22 +15,16 @@ export const ruff: Rule[] = [
   {
     firstLine: /^(?:[A-Z]{1,5}\d{3,4} |[a-z]+(?:-[a-z]+)+: |unformatted: )/,
     read(at) {
-      const [arrow] = at.after(() => false, 1);
-      const location = arrow?.body.startsWith("--> ") ? locationIn(arrow.body) : undefined;
+      const location = arrowUnder(at);
       if (!location || !PYTHON.test(location.file)) return undefined;
-      const block = [at.line, ...at.after((line) => line !== arrow && !SNIPPET.test(line.body), 60)];
-      return { kind: "lint", tool: "ruff", ...location, message: at.line.body, block, essential: [at.line, arrow] };
+      const block = [at.line, ...at.after((line) => line !== location.at && !SNIPPET.test(line.body), 60)];
+      return { kind: "lint", tool: "ruff", ...location, error: at.line, block };
     },
   },
   {
     firstLine: /^(Would reformat:|would reformat) (.+)/,
-    read: ({ line }, [, words, file]) => ({
-      kind: "lint",
-      tool: words === "would reformat" ? "black" : "ruff",
-      file,
-      message: "Would reformat",
-      block: [line],
-      essential: [line],
-    }),
+    read(_at, [, words, file]) {
+      return { kind: "lint", tool: words === "would reformat" ? "black" : "ruff", file, message: "Would reformat" };
+    },
   },
 ];

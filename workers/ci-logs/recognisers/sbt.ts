@@ -4,9 +4,8 @@ import type { Rule } from "../rules/rule.js";
 export const sbt: Rule[] = [
   {
     firstLine: /^\[error\] (\S+\.(?:scala|java)):(\d+):\d+: (.+)/,
-    read(at, [, file, line, message = ""]) {
-      const block = at.until(/^(?!\[error\] {2})/, 20);
-      return { kind: "build", tool: "sbt", file, line: Number(line), message, block, essential: [at.line] };
+    read(at, [, file, line, message]) {
+      return { kind: "build", tool: "sbt", file, line, message, block: at.until(/^(?!\[error\] {2})/, 20) };
     },
   },
   {
@@ -14,17 +13,8 @@ export const sbt: Rule[] = [
     read(at, [, test]) {
       const block = at.until(/^(?!\[info\] {2})|^\[info\] +- /, 100);
       const [, error = at.line] = block;
-      const location = firstProjectLocation(block.slice(1));
       const message = error.body.replace(/^\[info\] +/, "");
-      return {
-        kind: "test",
-        tool: "scalatest",
-        test,
-        ...location,
-        message,
-        block,
-        essential: [at.line, error, location?.at],
-      };
+      return { kind: "test", tool: "scalatest", test, ...firstProjectLocation(block.slice(1)), error, message, block };
     },
   },
 ];

@@ -8,16 +8,8 @@ export const shellcheck: Rule[] = [
       const verdict = block.find(({ body }) => /^\^[-^]* SC\d+/.test(body));
       if (!verdict) return undefined;
       const message = verdict.body.replace(/^\S+ /, "");
-      return {
-        kind: "lint",
-        tool: "shellcheck",
-        file,
-        line: Number(line),
-        message,
-        isWarning: /^SC\d+ \((?:warning|info|style)\)/.test(message),
-        block,
-        essential: [at.line, verdict],
-      };
+      const isWarning = /^SC\d+ \((?:warning|info|style)\)/.test(message);
+      return { kind: "lint", tool: "shellcheck", file, line, error: verdict, message, isWarning, block };
     },
   },
 ];

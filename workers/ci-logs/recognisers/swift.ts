@@ -6,8 +6,6 @@ export const swift: Rule[] = [
   {
     // Swift Testing. Its mark is a private-use symbol on macOS.
     firstLine: /^\S{1,2} +Test (.+?) recorded an issue (?:with .{0,300}? )?at (\S+\.swift):(\d+):\d+: (.+)/,
-    read({ line: own }, [, test, file, line, message = ""]) {
-      return { kind: "test", tool: "swift", test, file, line: Number(line), message, block: [own], essential: [own] };
-    },
+    read: (_at, [, test, file, line, message]) => ({ kind: "test", tool: "swift", test, file, line, message }),
   },
 ];

@@ -10,12 +10,6 @@ export const tsc: Rule[] = [
   },
   {
     firstLine: /^error (TS\d+: .+)/,
-    read: (at, [, message = ""]) => ({
-      kind: "build",
-      tool: "tsc",
-      message,
-      block: at.indented(10),
-      essential: [at.line],
-    }),
+    read: (at, [, message]) => ({ kind: "build", tool: "tsc", message, block: at.indented(10) }),
   },
 ];

@@ -17,16 +17,7 @@ export const vitest: Rule[] = [
       const block = lines[1]?.body.startsWith("FAIL  ") ? [at.line] : lines;
       const location = firstProjectLocation(detail.filter((line) => line.body.startsWith("❯ ")));
       const [error = at.line] = detail;
-      const where = { file: location?.file ?? testFile, line: location?.line };
-      return {
-        kind: "test",
-        tool: "vitest",
-        test,
-        ...where,
-        message: error.body,
-        block,
-        essential: [at.line, error, location?.at],
-      };
+      return { kind: "test", tool: "vitest", test, file: testFile, ...location, error, block };
     },
   },
   {
@@ -35,14 +26,7 @@ export const vitest: Rule[] = [
       const block = at.until(RULE_LINE, 100);
       const [, error = at.line] = block;
       const location = firstProjectLocation(block);
-      return {
-        kind: "test",
-        tool: "vitest",
-        ...location,
-        message: error.body,
-        block,
-        essential: [error, location?.at],
-      };
+      return { kind: "test", tool: "vitest", ...location, error, block, essential: [error, location?.at] };
     },
   },
 ];

@@ -1,11 +1,11 @@
 import { clip, plural } from "../../../src/util/wording.js";
 import { type BuildFailure, ESSENTIAL, type Quote, type StepReport } from "../report.js";
 import { rankGroups, TOP_FAILURE } from "./rank-groups.js";
-import type { Section } from "./sections.js";
+import type { Group, Section } from "./sections.js";
 import { hasOwnCommand, headlineOf, stepHeading, whereOf } from "./wording.js";
 
 /** A line of the answer. */
-export interface Row {
+interface Row {
   order: number;
   text: string;
   /** For a quote that stands under no failure: its number in the log. */
@@ -76,18 +76,12 @@ class Layout {
   }
 
   /** The first failure of a group is shown in full. The others show only what differs. */
-  private addGroup(
-    [first, ...others]: BuildFailure[],
-    heading: Row,
-    groupRank: number,
-    files: Set<string | null>,
-  ): void {
-    if (!first) return;
+  private addGroup([first, ...others]: Group, heading: Row, groupRank: number, files: Set<string | null>): void {
     // One failure from each file says more than many from one.
     const novelty = ({ file }: BuildFailure) => (files.size < files.add(file).size ? 7 : 0);
     const rank = Math.min(TOP_FAILURE, groupRank + novelty(first));
     const above = [heading, this.row(`\n${headlineOf(first, others.length)}`)];
-    this.addFailure(first, above, first.excerpt, rank);
+    this.addFailure(first, above, rank);
 
     for (const [index, other] of others.entries()) {
       const naming = this.row(`  also ${whereOf(other)} (log line ${other.fromLine})`);
@@ -98,8 +92,8 @@ class Layout {
     }
   }
 
-  private addFailure(failure: BuildFailure, above: Row[], excerpt: Quote[], rank: number): void {
-    const rows = this.rowsOf(excerpt, "  ");
+  private addFailure(failure: BuildFailure, above: Row[], rank: number): void {
+    const rows = this.rowsOf(failure.excerpt, "  ");
     const essential = rows.filter(([quote]) => quote.rank === ESSENTIAL).map(([, row]) => row);
     this.pieces.push({ rank, rows: [...above, ...essential], failure, isHeadline: true });
     const detail = rows.filter(([quote]) => quote.rank !== ESSENTIAL);

@@ -1,4 +1,5 @@
 import { type BuildFailure, ESSENTIAL } from "../report.js";
+import type { Group } from "./sections.js";
 
 export const TOP_FAILURE = 96;
 const USUAL_LINE_LENGTH = 150;
@@ -6,22 +7,16 @@ const USUAL_LINE_LENGTH = 150;
 const LOSS = { sameTool: 10, sameTemplate: 13 };
 const NAMES_AND_NUMBERS = /"[^"]*"|'[^']*'|‘[^’]*’|`[^`]*`|\b\d+\b/g;
 
-interface Template {
-  rank: number;
-  spent: number;
-}
-
 /**
  * Ranks a step's groups of failures, errors before warnings. Each tool's first ones rank highest. Diagnostics that differ
  * only in a quoted name compete among themselves, so that a flood of them cannot hide a different error that follows.
  */
-export function rankGroups(groups: BuildFailure[][]): { group: BuildFailure[]; rank: number }[] {
+export function rankGroups(groups: Group[]): { group: Group; rank: number }[] {
   const spentByTool = new Map<string | null, number>();
-  const templates = new Map<string, Template>();
-  const errorsFirst = groups.toSorted((a, b) => Number(a[0]?.isWarning ?? 0) - Number(b[0]?.isWarning ?? 0));
-  return errorsFirst.flatMap((group) => {
+  const templates = new Map<string, { rank: number; spent: number }>();
+  const errorsFirst = groups.toSorted((a, b) => Number(a[0].isWarning ?? 0) - Number(b[0].isWarning ?? 0));
+  return errorsFirst.map((group) => {
     const [failure] = group;
-    if (!failure) return [];
     const { tool, test, message } = failure;
     const key = [tool, test, message.replace(NAMES_AND_NUMBERS, "")].join("\n");
     let template = templates.get(key);

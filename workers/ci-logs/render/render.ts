@@ -18,15 +18,15 @@ interface Page {
   count: number;
 }
 
-export interface RenderOptions {
+interface RenderOptions {
   /** The most bytes of UTF-8 that `text` may take. */
-  budget?: number | undefined;
-  kind?: FailureKind | undefined;
+  budget?: number;
+  kind?: FailureKind;
   /** An earlier page's `next`. The jobs, `budget` and `kind` must be the same as they were then. */
-  offset?: number | undefined;
+  offset?: number;
 }
 
-export interface RenderedPage {
+interface RenderedPage {
   text: string;
   /** The `offset` of the next page, when something was left out. */
   next: number | null;

@@ -1,3 +1,4 @@
+import { groupBy } from "../../../src/util/group-by.js";
 import type { BuildFailure, FailureKind, LogReport, StepReport } from "../report.js";
 
 export interface JobReport {
@@ -6,12 +7,14 @@ export interface JobReport {
   report: LogReport;
 }
 
+/** Failures with the same message, in log order. */
+export type Group = [BuildFailure, ...BuildFailure[]];
+
 /** A step to show, with the failures that no earlier section has. */
 export interface Section {
   job: string | null;
   step: StepReport;
-  /** Failures with the same message, in log order. */
-  groups: BuildFailure[][];
+  groups: Group[];
   /** How many of the step's failures an earlier section shows, and which is the first such section. */
   repeats: { count: number; of: Section } | undefined;
   /** Other jobs that failed in just this way. */
@@ -29,18 +32,14 @@ export function sectionsOf(jobs: readonly JobReport[], kind: FailureKind | undef
       if (kind && failures.length === 0) continue;
       const fresh = failures.filter((failure) => !shownIn.has(identityOf(failure)));
       const [original] = failures.flatMap((failure) => shownIn.get(identityOf(failure)) ?? []);
-      if (
-        original &&
-        fresh.length === 0 &&
-        job !== null &&
-        job !== original.job &&
-        failsIdentically(failures, original, shownIn)
-      ) {
+      const isFromOtherJob = original && fresh.length === 0 && job !== null && job !== original.job;
+      if (isFromOtherJob && failsIdentically(failures, original, shownIn)) {
         if (!original.identicalJobs.includes(job)) original.identicalJobs.push(job);
         continue;
       }
       const repeats = original && { count: failures.length - fresh.length, of: original };
-      const section = { job, step, groups: byMessage(fresh), repeats, identicalJobs: [] };
+      const groups = [...groupBy(fresh, ({ tool, message }) => `${tool}\n${message}`).values()];
+      const section = { job, step, groups, repeats, identicalJobs: [] };
       for (const failure of fresh) shownIn.set(identityOf(failure), section);
       sections.push(section);
     }
@@ -61,15 +60,4 @@ function identityOf({ tool, test, file, line, message, excerpt }: BuildFailure):
   // With no test or file, a message such as "Found 2 errors" fits many causes. The lines around it tell them apart.
   const context = test === null && file === null ? excerpt.map(({ text }) => text.replace(/\d+/g, "")) : [];
   return [tool, test, file, line, message.replace(/0x[\da-f]+|(?<![\d.])[\d.]+ ?m?s\b/gi, ""), ...context].join("\n");
-}
-
-function byMessage(failures: BuildFailure[]): BuildFailure[][] {
-  const groups = new Map<string, BuildFailure[]>();
-  for (const failure of failures) {
-    const key = `${failure.tool}\n${failure.message}`;
-    const group = groups.get(key);
-    if (group) group.push(failure);
-    else groups.set(key, [failure]);
-  }
-  return [...groups.values()];
 }

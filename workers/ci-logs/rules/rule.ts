@@ -1,8 +1,7 @@
 import type { LineCursor } from "../lines/cursor.js";
 import type { Line } from "../lines/line.js";
 import type { FailureKind } from "../report.js";
-import type { FailureList } from "./failure-list.js";
-import type { Finding } from "./finding.js";
+import type { FailureList, Finding } from "./failure-list.js";
 
 /** A recogniser is a list of rules. A line belongs to the first rule that returns a finding for it. */
 export type Rule = BlockRule | DiagnosticRule;
@@ -38,4 +37,9 @@ export interface StepState {
 /** A line that is no failure itself, but that later rules look up with `last`. */
 export function marker(firstLine: RegExp): BlockRule {
   return { firstLine, read: () => undefined };
+}
+
+/** A line that names, in its first group, a test that passed when it was tried again. */
+export function passedOnRetry(firstLine: RegExp): BlockRule {
+  return { firstLine, read: (_at, [, test = ""], step) => void step.failures.markPassedOnRetry(test) };
 }

@@ -9,7 +9,7 @@ export interface Runner {
 /** What a line of the runner's own means. */
 export type Mark = StartMark | FailureMark | typeof BOOKKEEPING;
 
-export interface StartMark {
+interface StartMark {
   kind: "start";
   name: string;
   command?: string;
@@ -20,9 +20,9 @@ export interface StartMark {
 }
 
 /** Says that the latest step other than a cleanup failed. Without an exit code, the line is taken to say why. */
-export interface FailureMark {
+interface FailureMark {
   kind: "failure";
-  exitCode?: number | undefined;
+  exitCode?: number;
   /** Names the step, in a line that says nothing else. */
   name?: string;
   /** More of the step's output may follow. */

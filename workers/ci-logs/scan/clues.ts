@@ -145,12 +145,8 @@ export class Clues {
       const rank = Math.min(clue.rank, Severity.crash) - discount - (clue.isRepeat ? 6 : 0);
       for (const [line, loss] of contextOf(clue)) offer(line, rank - loss);
     }
-    this.tail
-      .slice(-TAIL_LINES)
-      .reverse()
-      .forEach((line, distance) => {
-        offer(line, 78 - tailLoss(distance) - 1.5 * discount + rankBonus(line) / 2);
-      });
+    for (const [distance, line] of this.lastLines().reverse().entries())
+      offer(line, 78 - tailLoss(distance) - 1.5 * discount + rankBonus(line) / 2);
     for (const [line, rank] of this.precedingFailures) offer(line, rank);
     for (const line of this.head) offer(line, 44 - discount - weakClueLoss(lastLine - line.number));
     for (const line of this.progress) {

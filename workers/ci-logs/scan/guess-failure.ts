@@ -24,7 +24,7 @@ export function guessFailure(
   const essential = [clue?.line, line];
   const location = firstProjectLocation([line, ...(clue?.after ?? []).slice(0, 6)]) ?? locationAbove(clue);
   const kind = kindOf(step.command ?? step.name ?? "") ?? kindOf(line.body) ?? "build";
-  const failure = toFailure({ kind, tool: null, ...location, message: line.body, block, essential }, 0);
+  const failure = toFailure({ kind, tool: null, ...location, error: line, block, essential }, line, 0);
   const context = output.filter(
     (quote) =>
       !failure.excerpt.some((kept) => kept.line === quote.line) && block.some(({ number }) => number === quote.line),

@@ -12,10 +12,10 @@ const COMPLAINT = /^[^\s:]+(?: [^\s:]+){0,3}: [a-z]+ \S/;
 /** Clues at most so many lines apart are about one thing, and so many after a clue are only the step winding down. */
 const REACH = 20;
 
-export interface Headline {
+interface Headline {
   line: Line;
   /** The clue that the line is, or stands under. */
-  clue?: Clue | undefined;
+  clue?: Clue;
 }
 
 /**

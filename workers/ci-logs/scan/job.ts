@@ -1,6 +1,8 @@
 import { clip } from "../../../src/util/wording.js";
 import { type Line, toLine } from "../lines/line.js";
 import { anyOf } from "../lines/severity.js";
+import { readLines } from "../read/lines.js";
+import type { Bytes } from "../read/source.js";
 import type { LogReport } from "../report.js";
 import { runnerOf } from "../runners/index.js";
 import type { Mark, Runner } from "../runners/runner.js";
@@ -22,7 +24,7 @@ const INTERRUPTED =
   /^The (?:operation was canceled|action .* timed out|job .* maximum execution time|(?:self-hosted )?runner\b)/;
 
 /** Splits a job's log into steps. It knows GitHub's marks, which other runners imitate, and asks those for their own. */
-export class JobScanner {
+class JobScanner {
   private name: string | null = null;
   private readonly steps = new StepList();
   private readMark: ReturnType<Runner["reader"]> | undefined;
@@ -62,10 +64,7 @@ export class JobScanner {
     if (mark.kind === "start") {
       if (mark.lastOutput) this.addOutput(mark.lastOutput, number);
       const command = mark.command === undefined ? null : clip(mark.command, 4000);
-      this.steps.begin(
-        { name: clip(mark.name, 300), command, fromLine: number },
-        { isCleanup: mark.isCleanup ?? false },
-      );
+      this.steps.begin({ name: clip(mark.name, 300), command, fromLine: number }, mark);
     } else if (mark.kind === "failure") {
       const step = this.steps.failLatest();
       const line = toLine(text, number);
@@ -99,7 +98,7 @@ export class JobScanner {
     const { fromLine, lines } = this.opening;
     this.opening = undefined;
     const header = headerOf(lines, fromLine);
-    if (header) this.steps.begin(header, { isCleanup: false });
+    if (header) this.steps.begin(header);
     else for (const [offset, text] of lines.entries()) this.addOutput(text, fromLine + offset);
   }
 }
@@ -113,4 +112,14 @@ function headerOf([title = "", ...rest]: string[], fromLine: number): StepHeader
   if (shell === -1) return undefined;
   const script = rest.slice(0, shell).filter((text) => text !== "");
   return { name, command: clip(script.join("\n"), 4000), fromLine };
+}
+
+/** Reads a CI or local build log once, in bounded memory, and reports its failures. */
+export async function extractFailures(source: Bytes): Promise<LogReport> {
+  const job = new JobScanner();
+  const lineCount = await readLines(source, (text, number, raw) => {
+    job.add(text, number, raw);
+    return true;
+  });
+  return job.report(lineCount);
 }

@@ -2,8 +2,7 @@ import type { LineCursor } from "../lines/cursor.js";
 import type { Line } from "../lines/line.js";
 import { anyOf, SOURCE_LINE } from "../lines/severity.js";
 import { RECOGNISERS } from "../recognisers/index.js";
-import { FailureList } from "../rules/failure-list.js";
-import type { Finding } from "../rules/finding.js";
+import { FailureList, type Finding } from "../rules/failure-list.js";
 import type { BlockRule, DiagnosticRule, Rule, StepState } from "../rules/rule.js";
 
 /** A rule stops after this many findings in a step. That leaves time and room for the other tools. */
@@ -48,9 +47,9 @@ export class RuleMatcher implements StepState {
     const block = this.readBlock(at, isFirstLine ? TOOLS : TOOLS_WITH_PREFILTER);
     const finding = block ?? (at.line.claimed ? undefined : this.readDiagnostic(at));
     if (!finding) return;
-    for (const line of finding.block) line.claimed = true;
+    for (const line of finding.block ?? [at.line]) line.claimed = true;
     if (finding.heading) finding.heading.claimed = true;
-    this.failures.add(finding);
+    this.failures.add(finding, at.line);
   }
 
   last(rule: BlockRule, at: LineCursor): Line | undefined {
@@ -84,8 +83,7 @@ export class RuleMatcher implements StepState {
       if (this.hasReachedLimit(rule, at.line)) return undefined;
       const { kind, tool, isWarning } = rule;
       const block = [at.line, ...detailOf(at, rule)];
-      const location = { file, line: Number(line ?? lineInBrackets) };
-      return this.counted(rule, { kind, tool, isWarning, ...location, message, block, essential: [at.line] });
+      return this.counted(rule, { kind, tool, isWarning, file, line: line ?? lineInBrackets, message, block });
     }
     return undefined;
   }

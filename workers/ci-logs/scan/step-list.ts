@@ -25,7 +25,7 @@ export class StepList {
   private readonly troubled: StepScanner[] = [];
   private beforeTerseFailure: StepScanner | undefined;
 
-  begin(header: StepHeader, { isCleanup }: { isCleanup: boolean }): void {
+  begin(header: StepHeader, { isCleanup }: { isCleanup?: boolean } = {}): void {
     this.endCleanup();
     this.current = new StepScanner(header);
     if (isCleanup) return;

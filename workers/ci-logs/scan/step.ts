@@ -90,14 +90,8 @@ export class StepScanner {
     // A build tool that only says that a command failed leaves the reason to be found in that command's output.
     const recognised = found.some(({ test, file, message }) => test || file || !CHILD_FAILED.test(message));
     const output = this.clues.quotes(this.toLine, recognised);
-    const guessed =
-      guess && !recognised
-        ? guessFailure(this.clues, output, {
-            ...this.header,
-            toLine: this.toLine,
-            failed: failed && found.length === 0,
-          })
-        : undefined;
+    const step = { ...this.header, toLine: this.toLine, failed: failed && found.length === 0 };
+    const guessed = guess && !recognised ? guessFailure(this.clues, output, step) : undefined;
     return {
       ...this.header,
       exitCode: this.exitCode,
