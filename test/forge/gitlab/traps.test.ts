@@ -52,6 +52,14 @@ describe("merge requests", () => {
     expect(request.fields.state).toBe("opened");
   });
 
+  test("a code block gets no backslash, which it would show, and runs no quick action either", async () => {
+    const body = "Try:\n```sh\n/merge\n\n  ls\n```\n~~~\n/usr/bin/env\n~~~\n/close";
+    const { fields } = gitlab.request(await work.open({ body }));
+    expect(fields.description).toBe("Try:\n ```sh\n /merge\n\n   ls\n```\n~~~\n/usr/bin/env\n~~~\n\\/close");
+    expect(fields.state).toBe("opened");
+    expect(await text("open_pr", { body })).not.toContain("Changed");
+  });
+
   test("a reviewer who is silently dropped is reported, and the first one stays", async () => {
     addRequest().reviewers = [{ user: USERS.rita, state: "unreviewed" }];
     expect(await error("open_pr", { reviewers: ["sam"] })).toContain("GitLab did not take sam as a reviewer");

@@ -80,13 +80,13 @@ export interface PullDetails extends PullBasics {
   threads: { isResolved: boolean }[];
 }
 
-export interface PullEdits {
+interface PullEdits {
   title?: string;
   body?: string;
   base?: string;
 }
 
-export interface NewPull {
+interface NewPull {
   from: Branch;
   base: string;
   title: string;
