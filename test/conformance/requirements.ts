@@ -36,7 +36,8 @@ describe.each([
   });
 
   // Stricter than the suite, which lets a warning or a scenario that checked nothing pass.
-  test.each(scenarios)("%s", (scenario) => {
+  // It does not require the last one yet, which limits how far schemas may be repaired.
+  test.each([...scenarios, "json-schema-2020-12"])("%s", (scenario) => {
     const checks = run.checks.get(scenario) ?? [];
     expect(checks.filter(({ status }) => status === "FAILURE" || status === "WARNING")).toEqual([]);
     expect(checks.map(({ status }) => status)).toContain("SUCCESS");

@@ -90,7 +90,7 @@ test("tools merge by schema, name their repositories, and keep a repo parameter 
     .toBe("(Only in repositories api, site.)");
   const listed = await toolsByName(client);
   expect(Object.keys(listed.db__own.inputSchema.properties)).toEqual(["repo", "gateway_repo"]);
-  expect(listed.all__echo.inputSchema).toEqual({ type: "object" });
+  expect(listed.all__echo.inputSchema).toEqual({ type: "object", properties: {} });
 
   expect(await whoami("db__own", { repo: "theirs", gateway_repo: "web" })).toMatchObject({
     cwd: box.path("web"),

@@ -1,6 +1,7 @@
 // A provider's definition, as a client sees it.
-import { type Fields, fieldsOf, isFields } from "../../protocol/messages.js";
+import { type Fields, fieldsOf } from "../../protocol/messages.js";
 import type { Entry, Kind } from "./items.js";
+import { flattened } from "./schemas/flatten.js";
 
 const ROUTE_DESCRIPTION = "Your working directory (absolute path), or a repository name";
 const MAX_NAMED_REPOS = 20;
@@ -8,7 +9,7 @@ const MAX_NAMED_REPOS = 20;
 export function routeArgumentFor(kind: Kind, definition: Fields): string {
   const own =
     kind === "tools"
-      ? Object.keys(fieldsOf(fieldsOf(definition.inputSchema).properties))
+      ? Object.keys(fieldsOf(flattened(fieldsOf(definition.inputSchema)).properties))
       : argumentsOf(definition).map(({ name }) => name);
   return own.includes("repo") ? "gateway_repo" : "repo";
 }
@@ -44,28 +45,6 @@ export function offeredIn(providers: Entry["providers"], repos: string[]): strin
   if (providers.size > MAX_NAMED_REPOS && others.length < providers.size)
     return `repositories other than ${others.join(", ")}`;
   return `${providers.size === 1 ? "repository" : "repositories"} ${providers.keys().join(", ")}`;
-}
-
-/** Before 2026-07-28 both schemas had to be objects throughout, and SDK 1.x drops the list over one that is not. */
-export function forLegacyClient(tool: Fields): Fields {
-  const { inputSchema, outputSchema } = tool;
-  const isObjectOutput = fieldsOf(outputSchema).type === "object";
-  return {
-    ...tool,
-    inputSchema: withObjectProperties(inputSchema),
-    outputSchema: isObjectOutput ? withObjectProperties(outputSchema) : undefined,
-  };
-}
-
-function withObjectProperties(schema: unknown): unknown {
-  if (!isFields(schema) || !isFields(schema.properties)) return schema;
-  const asObject = (property: unknown) => (typeof property !== "boolean" ? property : property ? {} : { not: {} });
-  return {
-    ...schema,
-    properties: Object.fromEntries(
-      Object.entries(schema.properties).map(([key, property]) => [key, asObject(property)]),
-    ),
-  };
 }
 
 function argumentsOf(prompt: Fields): Fields[] {

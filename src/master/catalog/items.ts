@@ -6,17 +6,20 @@ import type { ServerSettings } from "../../config/servers/servers.js";
 import type { HeaderParam } from "../../protocol/header-params.js";
 import { asText, type Fields, fieldsOf, sortKeys } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/offer.js";
-import { shapeProblem, toolProblem } from "./definition-check.js";
+import { shapeProblem } from "./definition-check.js";
 import { listedName } from "./names.js";
 import type { Providers } from "./providers.js";
+import type { OwnNames } from "./schemas/argument-names.js";
+import { repairTool } from "./schemas/repair.js";
 
 export type Kind = "tools" | "prompts";
 
 /** One tool or prompt, as one provider has it. */
 export interface Item {
   name: string;
-  /** The provider's definition, unchanged, with the provider's own name for it. */
+  /** The provider's definition, with its schemas repaired, and with the provider's own name for it. */
   definition: Fields;
+  ownNames?: OwnNames;
   /** Two items have the same signature if their schemas are equal. */
   signature: string;
   server?: ServerSettings;
@@ -40,7 +43,7 @@ export interface Entry {
   headerParams: HeaderParam[];
 }
 
-type Checked = Pick<Item, "definition" | "signature"> & { problem?: string };
+type Checked = Pick<Item, "definition" | "ownNames" | "signature"> & { problem?: string };
 
 /** Each offer is checked once, since many repositories may share it. */
 const checkedOffers = new WeakMap<Fields[], Checked[]>();
@@ -61,13 +64,13 @@ export function collectItems(
 ): Map<string, Item> {
   const items = new Map((kind === "tools" ? BUILTIN_ITEMS : []).map((item) => [item.name, item]));
   for (const server of servers) {
-    for (const { definition, signature, problem } of check(kind, offerOf(server)?.[kind] ?? [])) {
+    for (const { definition, ownNames, signature, problem } of check(kind, offerOf(server)?.[kind] ?? [])) {
       const name = listedName(server.prefix, asText(definition.name));
       const holder = items.get(name);
       const clash =
         holder &&
         `"${name}" is already the name of ${holder.server ? `one of "${holder.server.name}"` : "a built-in tool"}. Give one server another "prefix"`;
-      if (!problem && !clash) items.set(name, { name, definition, signature, server });
+      if (!problem && !clash) items.set(name, { name, definition, ownNames, signature, server });
       else
         warn(
           `Server "${server.name}": its ${kind.slice(0, -1)} "${asText(definition.name).slice(0, 100)}" is left out: ${problem ?? clash}`,
@@ -92,11 +95,17 @@ function builtinItems(tools: Record<string, BuiltinTool>): Item[] {
 function check(kind: Kind, definitions: Fields[]): Checked[] {
   const checked =
     checkedOffers.get(definitions) ??
-    definitions.map((definition) => ({
-      definition,
-      signature: JSON.stringify([definition.inputSchema, definition.outputSchema, definition.arguments], sortKeys),
-      problem: kind === "tools" ? toolProblem(definition) : shapeProblem("Prompt", definition),
-    }));
+    definitions.map((offered) => {
+      const { definition, ownNames, problem } = kind === "tools" ? repairTool(offered) : { definition: offered };
+      return {
+        definition,
+        ownNames,
+        signature: problem
+          ? ""
+          : JSON.stringify([offered.inputSchema, offered.outputSchema, offered.arguments], sortKeys),
+        problem: problem ?? shapeProblem(kind === "tools" ? "Tool" : "Prompt", definition),
+      };
+    });
   checkedOffers.set(definitions, checked);
   return checked;
 }

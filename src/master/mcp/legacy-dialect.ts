@@ -3,7 +3,7 @@
 import { ErrorCode } from "../../protocol/errors.js";
 import { type Fields, fieldsOf, isFields, META, MODERN_VERSION, metaOf, type Reply } from "../../protocol/messages.js";
 import { merge } from "../../util/merge.js";
-import { forLegacyClient } from "../catalog/definitions.js";
+import { forLegacyClient } from "../catalog/schemas/repair.js";
 import type { Session } from "./session.js";
 
 /** Adds to a request what its session stands for. */

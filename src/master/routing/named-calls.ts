@@ -10,6 +10,7 @@ import { merge } from "../../util/merge.js";
 import { offeredIn } from "../catalog/definitions.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
 import { listedName } from "../catalog/names.js";
+import { withOwnNames } from "../catalog/schemas/argument-names.js";
 import { type Access, pinnedTo } from "../context/access.js";
 import { ignoreUnlessRootsRequired, pathsOf, type RequestContext } from "../context/request-context.js";
 import type { Target } from "../fleet/target.js";
@@ -67,7 +68,8 @@ export class NamedCalls {
 
   private async routeToWorker(kind: Kind, entry: Entry, given: Fields, call: Call): Promise<Route> {
     const { forwarder, servers, redactor } = this.parts;
-    const { item, target, args } = await this.findProvider(kind, entry, given, call);
+    const { item, target, args: asListed } = await this.findProvider(kind, entry, given, call);
+    const args = withOwnNames(asListed, item.ownNames);
     const { builtin, definition, server } = item;
     const { name } = entry;
     const page = appResourceOf(definition);
