@@ -11,7 +11,7 @@ type Member = Shape | typeof NULLABLE;
 
 /** Data in which null is a value, even at its top. */
 const NULLABLE = Symbol();
-/** Only a schema can go deeper, and its tool is then left out. */
+/** Keeps the stack from overflowing. A tool whose schema goes deeper is left out anyway. */
 const MAX_DEPTH = 200;
 
 const shape = (members: Record<string, NonNullable<ReturnType<Shape["get"]>>>): Shape =>

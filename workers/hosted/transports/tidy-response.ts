@@ -19,7 +19,7 @@ export async function tidyResponse(response: Response, onDamaged: OnDamaged): Pr
   const damaged = messages ? undefined : readDamagedMessage(body);
   // Nothing else can follow in this response, so its request has failed.
   if (damaged) throw damaged.failure;
-  const tidy = new Response(messages ? JSON.stringify(messages.length === 1 ? messages[0] : messages) : body, response);
+  const tidy = new Response(messages ? JSON.stringify(messages) : body, response);
   if (messages) tidy.headers.set("content-type", "application/json");
   return tidy;
 }
