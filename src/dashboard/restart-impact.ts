@@ -1,7 +1,6 @@
 import type { Gateway } from "../master/gateway.js";
-import type { ServerChoice } from "../master/http/admin-routes.js";
 import type { RoutedCall } from "../master/routing/step.js";
-import { isChosenInstance } from "../master/server-control.js";
+import { isChosenInstance, type ServerChoice } from "../master/server-control.js";
 import type { RestartImpact } from "./snapshot.js";
 
 const MAX_SHOWN_CALLS = 8;

@@ -1,37 +1,28 @@
 import { refusal } from "../protocol/errors.js";
 import { asText } from "../protocol/messages.js";
-import { type GatewayStatus, needsRestartNotice, type Outcome, type OwnEnvironment } from "../protocol/status.js";
+import { type GatewayStatus, needsRestartNotice, type Outcome } from "../protocol/status.js";
 import { pollUntil, settlesWithin } from "../util/waiting.js";
 import { plural } from "../util/wording.js";
 import { LIST_WAIT_MS } from "./catalog/discovery.js";
 import { retryFailed } from "./fleet/retry.js";
 import { requestShutdown } from "./fleet/shutdown.js";
 import type { WorkerSlot } from "./fleet/worker-slot.js";
-import type { AdminActions, ServerChoice } from "./http/admin-routes.js";
 import { noSuchRepo } from "./http/read-context.js";
-import { ownEnvironment } from "./own-environment.js";
 import { describeDown, describeRecovered, describeServersDown } from "./recovery.js";
-import { ServerControl } from "./server-control.js";
+import { type ServerChoice, ServerControl } from "./server-control.js";
 import { gatewayStatus, type StatusSources } from "./status.js";
 
 /** How long a reload or restart waits for the servers that it tries again. A slower one is reported as still starting. */
 const RETRY_WAIT_MS = 10_000;
 
 /** What an operator can do to a running gateway, from the command line or the dashboard. */
-export class Admin implements AdminActions {
+export class Admin {
   constructor(private readonly gateway: StatusSources) {}
 
-  get isDraining(): boolean {
-    return this.gateway.fleet.isDraining;
-  }
-
+  /** Checks every repository's path first. */
   async freshStatus(): Promise<GatewayStatus> {
     await this.gateway.fleet.recheck();
     return gatewayStatus(this.gateway);
-  }
-
-  environment(): OwnEnvironment {
-    return ownEnvironment(this.gateway.settings.current.configFile, this.gateway.redactor);
   }
 
   async reload(reason: string): Promise<Outcome> {
@@ -77,10 +68,6 @@ export class Admin implements AdminActions {
     };
   }
 
-  followLogin(login: unknown): Promise<void> {
-    return this.gateway.logins.follow(asText(login));
-  }
-
   startServer(choice: ServerChoice): Promise<Outcome> {
     this.refuseWhileDraining();
     return new ServerControl(this.gateway).start(choice);
@@ -91,12 +78,8 @@ export class Admin implements AdminActions {
     return new ServerControl(this.gateway).restart(choice);
   }
 
-  dismissToolChange(id: unknown): void {
-    this.gateway.catalog.toolChanges.dismiss(asText(id));
-  }
-
   stop(reason: string): { drainSeconds: number } {
-    if (!this.isDraining) requestShutdown(reason);
+    if (!this.gateway.fleet.isDraining) requestShutdown(reason);
     return { drainSeconds: this.gateway.settings.current.timeouts.drain };
   }
 
@@ -110,7 +93,7 @@ export class Admin implements AdminActions {
   }
 
   private refuseWhileDraining(): void {
-    if (this.isDraining) throw refusal(503, "The gateway is stopping.");
+    if (this.gateway.fleet.isDraining) throw refusal(503, "The gateway is stopping.");
   }
 }
 

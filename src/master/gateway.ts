@@ -10,6 +10,7 @@ import { restoreWhenDeleted } from "../supervision/restore-state.js";
 import { RunRecord } from "../supervision/run-record.js";
 import { VERSION } from "../util/installation.js";
 import { Admin } from "./admin.js";
+import { addAdminRoutes } from "./admin-routes.js";
 import { Catalog } from "./catalog/catalog.js";
 import { AccessPolicy, MAIN_PROFILE } from "./context/access.js";
 import { reportFatalErrors } from "./fatal-errors.js";
@@ -17,7 +18,6 @@ import { EarlierFailures } from "./fleet/earlier-failures.js";
 import { Fleet } from "./fleet/fleet.js";
 import { installShutdown } from "./fleet/shutdown.js";
 import { GatewayShutdown } from "./gateway-shutdown.js";
-import { addAdminRoutes, addApprovalRoutes } from "./http/admin-routes.js";
 import { DescriptorGuard } from "./http/descriptors.js";
 import { Guards } from "./http/guards.js";
 import { createHttpApp } from "./http/http-app.js";
@@ -131,8 +131,7 @@ export class Gateway {
     const guards = new Guards(initial.listen, initial.auth);
     this.app = createHttpApp({ guards, tokenCheck, descriptors, budget, log });
     addMcpRoutes(this.app, { ...serving, settings, policy, openResponses, log });
-    addAdminRoutes(this.app, this.admin);
-    addApprovalRoutes(this.app, serving.approvals);
+    addAdminRoutes(this.app, this.admin, this);
 
     this.shutdown = new GatewayShutdown(this);
     installShutdown(this.shutdown, settings, fleet, record, this.log);

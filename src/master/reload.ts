@@ -6,7 +6,6 @@ import type { Settings } from "../config/settings.js";
 import type { SettingsStore } from "../config/settings-store.js";
 import type { SecretCommands } from "../config/variables/secret-commands.js";
 import { checkRepo } from "../git/repo-check.js";
-import type { HistoryWriter } from "../history/writer.js";
 import type { Logger } from "../logging/log.js";
 import type { Redactor } from "../logging/redactor.js";
 import { needsRestartNotice } from "../protocol/status.js";
@@ -18,20 +17,16 @@ import type { EarlierFailures } from "./fleet/earlier-failures.js";
 import type { Applied, Fleet } from "./fleet/fleet.js";
 import { retryFailed } from "./fleet/retry.js";
 import type { TokenCheck } from "./http/token-check.js";
-import type { CheckoutRouter } from "./routing/checkout-router.js";
-import type { Subscriptions } from "./routing/subscriptions.js";
+import type { Serving } from "./serving.js";
 import { Watcher } from "./watcher.js";
 
-interface ReloadServices {
+interface ReloadServices extends Pick<Serving, "router" | "subscriptions" | "history"> {
   settings: SettingsStore;
   overrides: Overrides;
   fleet: Fleet;
   earlierFailures: EarlierFailures;
-  router: CheckoutRouter;
   catalog: Catalog;
-  subscriptions: Subscriptions;
   tokenCheck: TokenCheck;
-  history: HistoryWriter;
   secrets: SecretCommands;
   redactor: Redactor;
   log: Logger;

@@ -5,12 +5,19 @@ import { messageOf } from "../util/failure.js";
 import { plural } from "../util/wording.js";
 import { FULL_ACCESS } from "./context/access.js";
 import { type ServerTarget, sendInBackground, serverTarget, type Target } from "./fleet/target.js";
-import type { ServerChoice } from "./http/admin-routes.js";
 import { noSuchRepo } from "./http/read-context.js";
 import type { StatusSources } from "./status.js";
 
 /** A first start may download the server. Node's `fetch`, which the commands use, waits five minutes at most. */
 const START_TIMEOUT_MS = 240_000;
+
+/** The body of the `/api/server` routes. `server` is a server's name, or the name of its row in `status`. */
+export interface ServerChoice {
+  server?: unknown;
+  repo?: unknown;
+  /** An `InstanceChoice`, which limits a restart to that instance. */
+  instance?: unknown;
+}
 
 interface InstanceToRestart extends ServerTarget {
   hasFailed: boolean;

@@ -13,6 +13,7 @@ import { ErrorReplies } from "./mcp/error-replies.js";
 import { LegacyHandler } from "./mcp/legacy-handler.js";
 import { ListChanges } from "./mcp/list-changes.js";
 import { ModernHandler } from "./mcp/modern-handler.js";
+import { SessionPreferences } from "./mcp/session-preferences.js";
 import { CallTracker } from "./routing/call-tracker.js";
 import { CheckoutRouter } from "./routing/checkout-router.js";
 import { Dispatcher } from "./routing/dispatcher.js";
@@ -81,7 +82,18 @@ export function assembleServing(parts: ServingParts) {
   const subscriptions = new Subscriptions(fleet, catalog, resources, agentInstances);
   const errors = new ErrorReplies(redactor, log);
   const listChanges = new ListChanges(fleet, catalog, viewers, indexes);
-  const services = { catalog, viewers, dispatcher, questions, subscriptions, listChanges, errors, presence };
+  const preferences = new SessionPreferences(stateDir, log);
+  const services = {
+    catalog,
+    viewers,
+    dispatcher,
+    questions,
+    subscriptions,
+    listChanges,
+    errors,
+    presence,
+    preferences,
+  };
   const modern = new ModernHandler(services);
   const legacy = new LegacyHandler(services, signingKey);
   return { ...ofSteps, presence, agentInstances, router, subscriptions, errors, modern, legacy };

@@ -17,6 +17,7 @@ const FORMATS = {
   "profile-tokens.json": 1,
   "repository-names.json": 1,
   "run.json": 1,
+  "sessions.json": 1,
   "tool-changes.json": 1,
   "trusted-servers.json": 1,
   "worktrees.json": 1,

@@ -68,7 +68,10 @@ test("an entry is adapted once for all repositories, except where it means somet
 });
 
 test("short sessions push out neither a session in use nor the fact that one has ended", () => {
-  const table = new SessionTable("key", { remove() {} });
+  const table = new SessionTable("key", {
+    subscriptions: { remove() {} },
+    preferences: { of: () => ({}), forget() {} },
+  });
   const create = () => table.create(MAIN_PROFILE, "2025-11-25", "test", {});
   const find = ({ id }) => table.find(MAIN_PROFILE, { "mcp-session-id": id });
   const [inUse, ended, forgotten] = [create(), create(), create()];

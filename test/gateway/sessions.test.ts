@@ -1,4 +1,7 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { until } from "../support/processes.js";
 import { eventsOf, messagesOf, openSession, request } from "../support/raw.js";
 import { sandbox, sharedSandbox } from "../support/sandbox.js";
 import { gate, probe } from "../support/servers.js";
@@ -108,5 +111,32 @@ test("after a crash, a resumed call is told that its outcome is unknown, and a s
   const stream = eventsOf(await send(undefined, {}, second));
   await stream.next();
   expect((await stream.next()).value.message.method).toBe("notifications/tools/list_changed");
+  await stream.return();
+});
+
+test("a session keeps its subscriptions and log level across a restart, and is told what it may have missed", async () => {
+  const box = sandbox();
+  const first = await box.serve({ mcpServers: { probe: { ...probe({ era: "legacy" }), scope: "shared" } } });
+  const { send } = await openSession(first);
+  const [kept, dropped] = ["probe://kept", "probe://dropped"];
+  for (const uri of [dropped, kept]) await send(request(1, "resources/subscribe", { uri }));
+  await send(request(2, "resources/unsubscribe", { uri: dropped }));
+  await send(request(3, "logging/setLevel", { level: "debug" }));
+  await until(() => readFileSync(join(box.stateDir, "sessions.json"), "utf8").includes("debug"));
+  await first.stop("SIGKILL");
+
+  const second = await box.serve();
+  const call = async (name, args) =>
+    (await send(request(4, "tools/call", { name, arguments: args }), {}, second)).text();
+  const stream = eventsOf(await send(undefined, {}, second));
+  const nextUpdate = async () => {
+    const { message } = (await stream.next()).value;
+    return message?.method === "notifications/resources/updated" ? message.params.uri : nextUpdate();
+  };
+  expect(await nextUpdate()).toBe(kept);
+  expect(await call("probe__touch", { uri: dropped })).toContain('"text":"false"');
+  await call("probe__touch", { uri: kept });
+  expect(await nextUpdate()).toBe(kept);
+  expect(await call("probe__log")).toContain("debug line");
   await stream.return();
 });

@@ -22,6 +22,7 @@ test.each([
   ["dashboard.json", ["service", "check"]],
   ["last-valid-config.json"],
   ["links.json"],
+  ["sessions.json"],
   ["profile-tokens.json", ["token", "--profile", "reader", "--rotate"]],
   ["repository-names.json"],
   ["run.json", ["stop"]],

@@ -2,10 +2,10 @@
 
 import type { IncomingHttpHeaders } from "node:http";
 import { APPS_EXTENSION } from "../../protocol/apps.js";
-import { asText, type Era, type Fields, fieldsOf } from "../../protocol/messages.js";
+import { asText, fieldsOf } from "../../protocol/messages.js";
 import { VERSION } from "../../util/installation.js";
 import type { Catalog } from "../catalog/catalog.js";
-import { type AgentDirectory, agentKeyOf, type RequestContext } from "../context/request-context.js";
+import { agentKeyOf, type RequestContext } from "../context/request-context.js";
 import type { AgentPresence } from "../fleet/agent-presence.js";
 import type { Dispatcher } from "../routing/dispatcher.js";
 import type { Questions } from "../routing/questions.js";
@@ -14,6 +14,7 @@ import type { Viewers } from "../routing/viewers.js";
 import type { ErrorReplies } from "./error-replies.js";
 import type { ListChanges, ListKind } from "./list-changes.js";
 import type { Responder } from "./responder.js";
+import type { SessionPreferences } from "./session-preferences.js";
 
 export interface McpServices {
   catalog: Catalog;
@@ -24,14 +25,12 @@ export interface McpServices {
   listChanges: ListChanges;
   errors: ErrorReplies;
   presence: AgentPresence;
+  preferences: SessionPreferences;
 }
 
 /** What a client says of itself: in each request in 2026, and at `initialize` before that. */
-export interface ClientClaims {
-  era: Era;
+export interface ClientClaims extends Pick<RequestContext, "era" | "capabilities" | "directory"> {
   clientName: string;
-  capabilities: Fields;
-  directory: AgentDirectory;
   /** Unique to one session of an older client. */
   sessionNonce?: string;
 }

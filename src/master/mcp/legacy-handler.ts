@@ -44,7 +44,7 @@ export class LegacyHandler {
     private readonly services: McpServices,
     signingKey: string,
   ) {
-    this.sessions = new SessionTable(signingKey, services.subscriptions, services.questions);
+    this.sessions = new SessionTable(signingKey, services);
   }
 
   async initialize({ id, params = {} }: RpcRequest, { responder, context }: Inbound): Promise<void> {
@@ -138,6 +138,7 @@ export class LegacyHandler {
     const now = listChanges.digests(viewers.known(context));
     for (const kind of LIST_KINDS) if (session.listsAtStart?.[kind] !== now[kind]) onListChange(kind);
     session.listsAtStart = undefined;
+    void session.renewSubscriptions(context);
   }
 
   private async batch(messages: Message[], session: Session, inbound: Inbound): Promise<void> {
@@ -190,24 +191,22 @@ export class LegacyHandler {
     session: Session,
     { context, headers }: Inbound,
   ): Promise<Reply> {
-    const { dispatcher, subscriptions } = this.services;
     switch (method) {
       case "ping":
         break;
       case "logging/setLevel":
         if (!LOG_LEVELS.includes(asText(params.level)))
           throw invalidParams(`"level" must be one of ${LOG_LEVELS.join(", ")}.`);
-        session.logLevel = asText(params.level);
+        session.setLogLevel(asText(params.level));
         break;
       case "resources/subscribe":
-        await subscriptions.add(session, params.uri, context);
-        session.scheduleSubscriptionExpiry();
+        await session.subscribe(params.uri, context);
         break;
       case "resources/unsubscribe":
-        await subscriptions.remove(session, asText(params.uri));
+        await session.unsubscribe(asText(params.uri));
         break;
       default:
-        return dispatcher.dispatch({
+        return this.services.dispatcher.dispatch({
           method,
           params: statelessParams(params, session),
           context,

@@ -3,9 +3,7 @@ import { LRUCache } from "lru-cache";
 import { type RpcFailure, refusal } from "../../protocol/errors.js";
 import { LEGACY_VERSIONS } from "../../protocol/messages.js";
 import { withinProfile } from "../context/access.js";
-import type { Questions } from "../routing/questions.js";
-import type { Subscriptions } from "../routing/subscriptions.js";
-import { Session } from "./session.js";
+import { Session, type SessionServices } from "./session.js";
 import { mintSessionId, readSessionId } from "./session-id.js";
 
 /** Most clients never end their sessions. One with a call or a stream is kept even past this number. */
@@ -24,8 +22,7 @@ export class SessionTable {
 
   constructor(
     private readonly signingKey: string,
-    private readonly subscriptions: Subscriptions,
-    private readonly questions: Questions,
+    private readonly services: SessionServices,
   ) {}
 
   get all(): Iterable<Session> {
@@ -57,7 +54,7 @@ export class SessionTable {
     const claims = readSessionId(withinProfile(profile, this.signingKey), id);
     if (!claims) throw unknownSession("This session id is not from this gateway");
     this.makeRoom();
-    const session = new Session(profile, claims, this.subscriptions, this.questions);
+    const session = new Session(profile, claims, this.services);
     this.sessions.set(withinProfile(profile, id), session);
     return session;
   }

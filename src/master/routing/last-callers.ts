@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { LastAgent } from "../../builtins/overlaps.js";
 import { MAIN_PROFILE } from "../context/access.js";
 
@@ -12,16 +13,10 @@ const MAX_CHECKOUTS = 500;
 
 /** The agent that made the latest call in each of the checkouts that were used last. */
 export class LastCallers {
-  /** The one that was used longest ago comes first. */
-  private readonly byCheckout = new Map<string, { profile: string; agent: LastAgent }>();
+  private readonly byCheckout = new LRUCache<string, { profile: string; agent: LastAgent }>({ max: MAX_CHECKOUTS });
 
   record({ checkout, profile, client, agent: id }: Caller): void {
-    if (!checkout) return;
-    this.byCheckout.delete(checkout);
-    this.byCheckout.set(checkout, { profile, agent: { client, id, lastCallAt: Date.now() } });
-    if (this.byCheckout.size <= MAX_CHECKOUTS) return;
-    const [oldest = ""] = this.byCheckout.keys();
-    this.byCheckout.delete(oldest);
+    if (checkout) this.byCheckout.set(checkout, { profile, agent: { client, id, lastCallAt: Date.now() } });
   }
 
   /** The main token sees every agent, and a profile only its own. */

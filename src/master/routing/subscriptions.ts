@@ -70,6 +70,10 @@ export class Subscriptions {
     }
   }
 
+  has(subscriber: Subscriber, uri: string): boolean {
+    return this.urisBySubscriber.get(subscriber)?.has(uri) ?? false;
+  }
+
   /** Without a URI, it ends all of that subscriber's subscriptions. */
   async remove(subscriber: Subscriber, uri?: string): Promise<void> {
     if (!this.urisBySubscriber.has(subscriber)) return;
