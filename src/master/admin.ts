@@ -5,11 +5,11 @@ import { pollUntil, settlesWithin } from "../util/waiting.js";
 import { plural } from "../util/wording.js";
 import { LIST_WAIT_MS } from "./catalog/discovery.js";
 import { retryFailed } from "./fleet/retry.js";
-import { requestShutdown } from "./fleet/shutdown.js";
 import type { WorkerSlot } from "./fleet/worker-slot.js";
 import { noSuchRepo } from "./http/read-context.js";
 import { describeDown, describeRecovered, describeServersDown } from "./recovery.js";
 import { type ServerChoice, ServerControl } from "./server-control.js";
+import { requestShutdown } from "./shutdown.js";
 import { gatewayStatus, type StatusSources } from "./status.js";
 
 /** How long a reload or restart waits for the servers that it tries again. A slower one is reported as still starting. */

@@ -5,13 +5,11 @@ import type { RunRecord } from "../supervision/run-record.js";
 import { hasUnsentOutput } from "../util/backpressure-writer.js";
 import { pollUntil } from "../util/waiting.js";
 import type { EarlierFailures } from "./fleet/earlier-failures.js";
-import type { Address, ShutdownHooks } from "./fleet/shutdown.js";
 import { ExpectContinueTracker } from "./http/expect-continue.js";
-import type { Listener } from "./http/listener.js";
+import type { Address, Listener } from "./http/listener.js";
 import type { Logins } from "./logins.js";
 import { openStreams } from "./mcp/responder.js";
 import type { Reloader } from "./reload.js";
-
 import type { Serving } from "./serving.js";
 
 interface Stoppable {
@@ -28,13 +26,14 @@ const FLUSH_STREAMS_MS = 250;
 const SHORT_CALL_MS = 2000;
 
 /** What each stage of a shutdown does to the gateway's clients. */
-export class GatewayShutdown implements ShutdownHooks {
+export class GatewayShutdown {
   private readonly expectContinue: ExpectContinueTracker;
 
   constructor(private readonly gateway: Stoppable) {
     this.expectContinue = new ExpectContinueTracker(gateway.app.server);
   }
 
+  /** Sends new calls to the next gateway, where there is a socket to queue them on and no long call is running. */
   async handOver(): Promise<void> {
     // A stop ends the keeper too, so a connection in its queue would only be reset.
     if (!this.gateway.listener?.handOver || this.gateway.record.hasKeeper) return;
@@ -56,18 +55,21 @@ export class GatewayShutdown implements ShutdownHooks {
     }
   }
 
+  /** Resolves when no call or OAuth refresh is running, no question is open and every answer has been sent. */
   async whenIdle(): Promise<void> {
     const isIdle = () =>
       this.gateway.serving.tracker.running.size === 0 && !hasUnsentOutput() && !this.gateway.logins.broker.isRefreshing;
     await pollUntil(isIdle, Number.POSITIVE_INFINITY);
   }
 
+  /** Gives every unfinished call an error, and returns their number. */
   failCalls(): number {
     return this.gateway.serving.tracker.cancelAll(
       outcomeUnknown("gateway_stopping", "The gateway stopped before this call had finished."),
     );
   }
 
+  /** Starts no more OAuth refreshes, and resolves when the new tokens of those under way are stored. */
   finishRefreshes(): Promise<void> {
     return this.gateway.logins.broker.close();
   }
@@ -79,6 +81,7 @@ export class GatewayShutdown implements ShutdownHooks {
     await pollUntil(() => this.expectContinue.areSettled && !hasUnsentOutput(), FLUSH_STREAMS_MS);
   }
 
+  /** Returns the addresses that should now be free. */
   async stopListening(): Promise<Address[]> {
     return this.gateway.listener?.close() ?? [];
   }

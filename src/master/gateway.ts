@@ -16,7 +16,6 @@ import { AccessPolicy, MAIN_PROFILE } from "./context/access.js";
 import { reportFatalErrors } from "./fatal-errors.js";
 import { EarlierFailures } from "./fleet/earlier-failures.js";
 import { Fleet } from "./fleet/fleet.js";
-import { installShutdown } from "./fleet/shutdown.js";
 import { GatewayShutdown } from "./gateway-shutdown.js";
 import { DescriptorGuard } from "./http/descriptors.js";
 import { Guards } from "./http/guards.js";
@@ -30,6 +29,7 @@ import { Logins } from "./logins.js";
 import { Reloader } from "./reload.js";
 import { serveSecrets } from "./secrets.js";
 import { assembleServing, type Serving } from "./serving.js";
+import { installShutdown } from "./shutdown.js";
 
 export interface GatewayOptions {
   settings: Settings;

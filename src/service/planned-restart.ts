@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterShutdown, requestShutdown } from "../master/fleet/shutdown.js";
 import type { Gateway } from "../master/gateway.js";
 import type { AttemptOutcome } from "../master/http/hand-over.js";
+import { afterShutdown, requestShutdown } from "../master/shutdown.js";
 import { outcomeUnknown } from "../protocol/errors.js";
 import { hasUnsentOutput } from "../util/backpressure-writer.js";
 import type { Cancellation } from "../util/cancellation.js";

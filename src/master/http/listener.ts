@@ -6,9 +6,13 @@ import type { Settings } from "../../config/settings.js";
 import { isPortFree, LOOPBACK } from "../../supervision/ports.js";
 import { codeOf, Failure, messageOf, UsageFailure } from "../../util/failure.js";
 import { settlesWithin } from "../../util/waiting.js";
-import type { Address } from "../fleet/shutdown.js";
 import { HandOver } from "./hand-over.js";
 import { BACKLOG } from "./socket-handles.js";
+
+export interface Address {
+  host: string;
+  port: number;
+}
 
 export interface Listener {
   /** What to give clients. */

@@ -1,8 +1,8 @@
 // The master's side of the keeper.
 import type { Server } from "node:net";
 import type { Settings } from "../../config/settings.js";
-import { requestShutdown } from "../../master/fleet/shutdown.js";
 import { handleOf } from "../../master/http/socket-handles.js";
+import { requestShutdown } from "../../master/shutdown.js";
 import { ExitCode, type HoldSocket, KEEPER_VARIABLE } from "./protocol.js";
 
 const inheritedAddress = process.env[KEEPER_VARIABLE];

@@ -1,35 +1,15 @@
 // Importing node-graceful-shutdown takes over SIGTERM, SIGINT and SIGQUIT. It runs the steps in order, then exits 0.
 
 import gracefulShutdown from "node-graceful-shutdown";
-import type { SettingsStore } from "../../config/settings-store.js";
-import { finishReads } from "../../git/guarded-reads.js";
-import type { GatewayLog } from "../../logging/log.js";
-import { isPortFree, LOOPBACK } from "../../supervision/ports.js";
-import type { RunRecord } from "../../supervision/run-record.js";
-import { messageOf } from "../../util/failure.js";
-import { deferred, pollUntil, settlesWithin } from "../../util/waiting.js";
-import type { Fleet } from "./fleet.js";
-
-export interface Address {
-  host: string;
-  port: number;
-}
-
-/** The gateway's part in each step. */
-export interface ShutdownHooks {
-  /** Sends new calls to the next gateway, where there is a socket to queue them on and no long call is running. */
-  handOver(): Promise<void>;
-  announce(): void;
-  /** Resolves when no call or OAuth refresh is running, no question is open and every answer has been sent. */
-  whenIdle(): Promise<void>;
-  /** Gives every unfinished call an error, and returns their number. */
-  failCalls(): number;
-  /** Starts no more OAuth refreshes, and resolves when the new tokens of those under way are stored. */
-  finishRefreshes(): Promise<void>;
-  endStreams(): Promise<void>;
-  /** Returns the addresses that should now be free. */
-  stopListening(): Promise<Address[]>;
-}
+import type { SettingsStore } from "../config/settings-store.js";
+import { finishReads } from "../git/guarded-reads.js";
+import type { GatewayLog } from "../logging/log.js";
+import { isPortFree, LOOPBACK } from "../supervision/ports.js";
+import type { RunRecord } from "../supervision/run-record.js";
+import { messageOf } from "../util/failure.js";
+import { deferred, pollUntil, settlesWithin } from "../util/waiting.js";
+import type { Fleet } from "./fleet/fleet.js";
+import type { GatewayShutdown } from "./gateway-shutdown.js";
 
 // After the drain deadline these timeouts add up, with the log's flush, to less than 5 s.
 const ACKNOWLEDGE_MS = 1000;
@@ -50,7 +30,7 @@ export function afterShutdown(step: () => void): void {
 }
 
 export function installShutdown(
-  hooks: ShutdownHooks,
+  hooks: GatewayShutdown,
   settings: SettingsStore,
   fleet: Fleet,
   record: RunRecord,
