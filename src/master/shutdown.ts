@@ -4,7 +4,7 @@ import gracefulShutdown from "node-graceful-shutdown";
 import type { SettingsStore } from "../config/settings-store.js";
 import { finishReads } from "../git/guarded-reads.js";
 import type { GatewayLog } from "../logging/log.js";
-import { isPortFree, LOOPBACK } from "../supervision/ports.js";
+import { isListening, LOOPBACK } from "../supervision/ports.js";
 import type { RunRecord } from "../supervision/run-record.js";
 import { messageOf } from "../util/failure.js";
 import { deferred, pollUntil, settlesWithin } from "../util/waiting.js";
@@ -99,7 +99,9 @@ export function installShutdown(
       const killed = record.killGroups();
       for (const { label, pid } of killed) logger.warn(`${label} (pid ${pid}) was still there, and is killed`);
       await settlesWithin(REAP_MS, Promise.all(fleet.workers.map((worker) => worker.exited)));
-      const checks = addresses.map(({ host, port }) => pollUntil(() => isPortFree(port, host), VERIFY_MS));
+      const checks = addresses.map(({ host, port }) =>
+        pollUntil(async () => !(await isListening(port, host)), VERIFY_MS),
+      );
       const free = await Promise.all(checks);
       const taken = addresses.filter((_, index) => !free[index]).map(({ port }) => port);
       if (taken.length > 0) logger.warn(`Ports still in use: ${taken.join(", ")}`);

@@ -1,10 +1,14 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import getPort, { clearLockedPorts } from "get-port";
 
 export const LOOPBACK = "127.0.0.1";
 
+const CONNECT_TIMEOUT_MS = 300;
+
 let previousCheck: Promise<unknown> = Promise.resolve();
 
-/** The one port check. It binds as the real listener would, so a socket in TIME_WAIT counts as free. */
+/** It binds as the real listener would, so a socket in TIME_WAIT counts as free. */
 export function isPortFree(port: number, host: string = LOOPBACK): Promise<boolean> {
   // Checks run one at a time, or two checks of one port would each find the other.
   const check = previousCheck.then(async () => {
@@ -14,6 +18,19 @@ export function isPortFree(port: number, host: string = LOOPBACK): Promise<boole
   });
   previousCheck = check.catch(() => {});
   return check;
+}
+
+/** For a port that clients are calling. `isPortFree` listens for a moment, and would reset a call that arrives then. */
+export async function isListening(port: number, host: string): Promise<boolean> {
+  const socket = connect({ port, host });
+  try {
+    await once(socket, "connect", { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });
+    return true;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
+  }
 }
 
 export function isLoopback(host: string): boolean {

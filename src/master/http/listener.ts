@@ -3,7 +3,7 @@ import type { Server as HttpServer } from "node:http";
 import { type AddressInfo, createServer, type ListenOptions, type Server } from "node:net";
 import { setImmediate as afterPendingInput } from "node:timers/promises";
 import type { Settings } from "../../config/settings.js";
-import { isPortFree, LOOPBACK } from "../../supervision/ports.js";
+import { isListening, isPortFree, LOOPBACK } from "../../supervision/ports.js";
 import { codeOf, Failure, messageOf, UsageFailure } from "../../util/failure.js";
 import { settlesWithin } from "../../util/waiting.js";
 import { HandOver } from "./hand-over.js";
@@ -55,7 +55,11 @@ export async function listen(
     // "localhost" may resolve to either loopback address, and clients are given 127.0.0.1.
     const primary = host === "localhost" ? LOOPBACK : host;
     const explain = (error: unknown) => Promise.reject(cannotListen(primary, port, error));
-    if (port !== 0 && !(await isPortFree(port, primary).catch(explain))) throw portInUse(primary, port);
+    if (port !== 0) {
+      // This fails unless the host is an address of this machine.
+      await isPortFree(0, primary).catch(explain);
+      if (await isListening(port, primary)) throw portInUse(primary, port);
+    }
     await prepare();
     await once(http.listen({ host: primary, port, backlog: BACKLOG }), "listening").catch(explain);
     // Clients that are given "localhost" may try ::1 first. Not every machine has it.
@@ -97,7 +101,7 @@ export function urlOf({ host, port }: Address): string {
 }
 
 function cannotListen(host: string, port: number, error: unknown): Failure {
-  if (codeOf(error) === "EADDRINUSE") return portInUse(host, port);
+  if (codeOf(error) === "EADDRINUSE" || codeOf(error) === "EACCES") return portInUse(host, port);
   return new UsageFailure(
     `Cannot listen on ${host}: ${messageOf(error)}. Set listen.host to an address of this machine.`,
   );
