@@ -73,18 +73,19 @@ describe("state that no answer has confirmed, or whose loss was not heard", () =
     expect(await refusalOf((await (await call(3, "db__drop_table")).json()).result)).toMatchObject(STATE_LOST);
   });
 
-  test("a refusal that crossed its call's cancellation does not count as telling the agent", async () => {
+  test("a client that cancels each call after its answer, as opencode does, is told once and can go on", async () => {
     const { send } = await openSession(gateway);
     const call = async (id, name) => {
       const response = await send(request(id, "tools/call", { name, arguments: { repo: "api", name: "scratch" } }));
-      return (await response.json()).result;
+      const { result } = await response.json();
+      await send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: id } });
+      return result;
     };
     await call(1, "db__use");
     await box.cli(["server", "restart", "db"]);
     expect(await refusalOf(await call(2, "db__drop_table"))).toMatchObject(STATE_LOST);
-    await send({ jsonrpc: "2.0", method: "notifications/cancelled", params: { requestId: 2 } });
-    expect(await refusalOf(await call(3, "db__drop_table"))).toMatchObject(STATE_LOST);
-    expect((await call(4, "db__drop_table")).content[0].text).toBe("production");
+    await call(3, "db__use");
+    expect((await call(4, "db__drop_table")).content[0].text).toBe("scratch");
   });
 
   test.each([

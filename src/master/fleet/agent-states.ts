@@ -98,16 +98,15 @@ export class AgentStates {
     if (state?.run) state.loss = lossOf(state, target) ?? cause;
   }
 
-  /** Resolves with the refusal. The agent counts as told only if that can still reach it. */
+  /**
+   * Resolves with the refusal. The agent counts as told only if that can still reach it. A later cancellation cannot
+   * undo that, since opencode cancels each call after reading its answer.
+   */
   private async tell(state: HeldState, { method, channel }: GuardedCall, refusal: unknown): Promise<unknown> {
     const loss = lossOf(state, state.target);
     await channel.cancellation.race(sleep(SENT_TOGETHER_MS));
     if (method !== "tools/call") state.hasRefusedRead = true;
-    else if (!channel.isCut?.()) {
-      Object.assign(state, { run: undefined, worker: undefined, loss: undefined });
-      // A client discards the answer to a call that it has cancelled, and the two may cross.
-      channel.cancellation.onCancel(() => Object.assign(state, { loss: loss ?? "was replaced" }));
-    }
+    else if (!channel.isCut?.()) Object.assign(state, { run: undefined, worker: undefined, loss: undefined });
     return loss ? stateLost(state.target.server.name, loss) : refusal;
   }
 

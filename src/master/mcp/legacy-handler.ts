@@ -1,4 +1,4 @@
-import { failureReply, invalidParams, outcomeUnknown, RpcFailure, refusal, tagOf } from "../../protocol/errors.js";
+import { failureReply, invalidParams, outcomeUnknown, RpcFailure, refusal } from "../../protocol/errors.js";
 import {
   asText,
   fieldsOf,
@@ -176,7 +176,6 @@ export class LegacyHandler {
       return { body: responseBody(id, legacyReply(method, await this.run(request, call, session, inbound))) };
     } catch (error) {
       if (error instanceof CancelledByClient) return undefined;
-      if (tagOf(error).code === "state_lost") session.lastToldOfLoss = { id, cancellation: call.cancellation };
       const body = responseBody(id, legacyReply(method, this.services.errors.replyTo(method, error)));
       return { body, status: error instanceof RpcFailure ? error.details.status : undefined };
     } finally {

@@ -22,8 +22,6 @@ export class Session {
   /** The lists as they were at `initialize`, kept until the session's first stream opens. */
   listsAtStart?: ListDigests;
   readonly calls = new Set<LegacyCall>();
-  /** The latest call that was answered with `state_lost`. If the client cancels it, the client has not been told. */
-  lastToldOfLoss?: Pick<LegacyCall, "id" | "cancellation">;
   /** The GET streams, newest last. */
   streams: Responder[] = [];
   readonly directory: SessionDirectory;
@@ -71,8 +69,7 @@ export class Session {
   }
 
   cancelCall(id: unknown): void {
-    for (const call of [...this.calls, this.lastToldOfLoss])
-      if (call && call.id === id) call.cancellation.cancel(new CancelledByClient());
+    for (const call of this.calls) if (call.id === id) call.cancellation.cancel(new CancelledByClient());
   }
 
   endStreams(): void {
