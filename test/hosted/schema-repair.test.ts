@@ -62,7 +62,8 @@ describe.each(ERAS)("a %s client", (era) => {
   test("keeps a repo argument that only a branch declares", async () => {
     const client = await gateway.connect(era);
     const { inputSchema } = (await client.sdk.listTools()).tools.find(({ name }) => name === "odd__either");
-    expect("oneOf" in inputSchema).toBe(era === "modern");
+    expect(Object.keys(inputSchema.properties)).toEqual(["repo", "id", "gateway_repo"]);
+    expect(inputSchema).not.toHaveProperty("oneOf");
     expect(await argumentsGot(client, "odd__either", { repo: "theirs" })).toEqual({ repo: "theirs" });
   });
 
@@ -81,10 +82,13 @@ describe.each(ERAS)("a %s client", (era) => {
   });
 });
 
-test("a tool past repair is left out, and status and the log say where and why", async () => {
+test("a tool past repair is left out, and status, doctor and the log tell of it and of a loosened one", async () => {
   const warning = 'its tool "upload" is left out: inputSchema.properties.body.type: "file" is not a JSON type';
   expect(await (await gateway.connect("modern")).toolNames()).not.toContain("odd__upload");
-  expect((await gateway.status()).warnings).toEqual([`Server "odd": ${warning}`]);
+  const warnings = [`Server "odd": ${warning}`, expect.stringMatching(/only the server checks it: either$/)];
+  expect((await gateway.status()).warnings).toEqual(warnings);
+  const { findings } = JSON.parse((await box.cli(["doctor", "--json"])).stdout);
+  expect(findings.filter(({ check }) => check === "gateway").map(({ message }) => message)).toEqual(warnings);
   expect((await box.cli(["logs"])).stdout).toContain(warning);
 });
 

@@ -39,6 +39,9 @@ test.each([
   ["an embedded schema", object({ a: object({ b: { $ref: "#/$defs/c" } }, { $id: "urn:a", $defs: { c: TEXT } }) })],
   ["huge bounds", object({ a: parseExact('{"maximum":9223372036854775807,"maxLength":18446744073709551615}') })],
   ["plain patterns", object({ a: { pattern: String.raw`^(?:a|\(?=)\\p{2}\-$` } })],
+  ["classes", object({ a: { pattern: String.raw`^[a\[\]][b]\[[c]$` } })],
+  ["a repeated enum value", object({ a: { enum: [1, 1] } })],
+  ["a condition at the top", object({ a: TEXT, b: TEXT }, { if: { required: ["a"] }, else: { required: ["b"] } })],
   ["draft 7's dependencies", object({ a: TEXT }, { $schema: DRAFT_7, dependencies: { a: ["b"] } })],
   ["composition at the top of 2020-12", object({ a: TEXT }, { $schema: DRAFT_2020, anyOf: [{ required: ["a"] }] })],
 ])("a schema with %s is left as it is", (_, inputSchema) => {
@@ -97,7 +100,6 @@ test.each([
   ],
   [{ description: null, enum: null, required: null, default: null }, { default: null }],
   [{ properties: [], required: {}, allOf: [] }, { properties: {} }],
-  [{ enum: ["a", "a", 1] }, { enum: ["a", 1] }],
   [{ enum: [] }, { not: {} }],
   [{ required: ["b", "b"] }, { required: ["b"] }],
   [{ required: "b" }, { required: ["b"] }],
@@ -107,6 +109,7 @@ test.each([
   [{ description: "Size", examples: "5" }, { description: 'Size\nexamples: "5"' }],
   [{ pattern: "^(?!x)" }, { description: 'Must also fit: {"pattern":"^(?!x)"}' }],
   [{ pattern: "\\p{L}" }, { description: String.raw`Must also fit: {"pattern":"\\p{L}"}` }],
+  [{ pattern: "[a[]" }, { description: 'Must also fit: {"pattern":"[a[]"}' }],
   [{ pattern: "(" }, { description: 'Must also fit: {"pattern":"("}' }],
   [{ not: { pattern: "(?=x)" } }, { description: 'Must also fit: {"not":{"pattern":"(?=x)"}}' }],
   [{ oneOf: [{ pattern: "(" }, TEXT] }, { anyOf: [{ description: 'Must also fit: {"pattern":"("}' }, TEXT] }],
@@ -120,6 +123,8 @@ test.each([
   [{ type: ["object", "null"], properties: null, required: null }, object({})],
   [{ properties: { a: { ...TEXT, required: true } } }, object({ a: TEXT }, { required: ["a"] })],
   [object({ a: { items: [TEXT] } }, { $schema: DRAFT_7 }), expect.objectContaining({ $schema: DRAFT_2020 })],
+  [object({ a: { items: [TEXT] } }), object({ a: { prefixItems: [TEXT], items: {} } })],
+  [{ if: { required: ["a"] }, else: object({ b: TEXT }) }, object({ b: TEXT }, { description: expect.any(String) })],
   [{ $ref: "#/$defs/a", $defs: { a: object({ b: TEXT }) } }, object({ b: TEXT }, { $defs: expect.anything() })],
   [
     { allOf: [object({ a: TEXT }, { required: ["a"] }), object({ a: { minLength: 1 }, b: NUMBER })] },
@@ -156,10 +161,16 @@ describe("a union at the top", () => {
     expect(schema.description).toContain('{"kind":{"const":"add"},"sum":{}},"required":["kind","sum"]');
   });
 
-  test("that names 2020-12 does so only for an older client", () => {
-    const { definition } = repair({ ...union, $defs, $schema: DRAFT_2020 });
-    expect(definition.inputSchema.anyOf).toEqual(union.anyOf);
-    expect(forLegacyClient(definition).inputSchema).toEqual({ ...listed({ ...union, $defs }), $schema: DRAFT_2020 });
+  test("does so though it names 2020-12, and then allows the routing argument", () => {
+    const schema = listed({ ...union, $defs, $schema: DRAFT_2020 });
+    expect(accepts(schema, { kind: "add", sum: 1, repo: "api" })).toBe(true);
+  });
+
+  test("that names 2020-12 and adds no argument does so only for an older client", () => {
+    const written = object({ a: TEXT }, { anyOf: [{ required: ["a"] }] });
+    const { definition, isLoosened } = repair({ ...written, $schema: DRAFT_2020 });
+    expect([definition.inputSchema.anyOf, isLoosened]).toEqual([written.anyOf, true]);
+    expect(forLegacyClient(definition).inputSchema).toEqual({ ...listed(written), $schema: DRAFT_2020 });
   });
 
   test("ends though its references loop or fan out", () => {
@@ -204,8 +215,8 @@ describe("names", () => {
       [digested("Time"), digested("Time")],
     ],
     [
-      ["", "名前", "x".repeat(65), "$repo"],
-      [digested(""), digested(""), digested("x{57}"), digested("repo")],
+      ["", "名前", "x".repeat(65), "$repo", "$__proto__"],
+      [digested(""), digested(""), digested("x{57}"), digested("repo"), digested("__proto__")],
     ],
   ])("%j are listed as %j", (names, expected) => {
     const { properties, required } = listed(withNames(names));
@@ -263,10 +274,16 @@ test("a schema that is nested without end costs only its tool", () => {
 
 test("an output schema is repaired only so far that SDK 1.x compiles it", () => {
   const kept = { tuple: { items: [TEXT] }, "a[]": { type: "array" }, mail: { pattern: "^(?!x)" } };
-  const odd = { any: true, old: { id: "old", nullable: true, minimum: 0, exclusiveMinimum: true } };
+  const odd = { any: true, old: { id: "old", nullable: false, minimum: 0, exclusiveMinimum: true } };
   const { outputSchema } = repairTool({ inputSchema: {}, outputSchema: object({ ...kept, ...odd }) }).definition;
   expect(outputSchema).toEqual(object({ ...kept, any: {}, old: { exclusiveMinimum: 0 } }));
   expect(new Ajv({ strict: false }).validate(outputSchema, { old: 0 })).toBe(false);
+});
+
+test("an output that is nullable without a type may still be null", () => {
+  const written = object({ a: { nullable: true, allOf: [TEXT] } });
+  const { outputSchema } = repairTool({ inputSchema: {}, outputSchema: written }).definition;
+  expect([null, "", 1].map((a) => accepts(outputSchema, { a }))).toEqual([true, true, false]);
 });
 
 describe("of generated schemas", () => {

@@ -33,6 +33,9 @@ export function checkGateway({ run, status, statusError, service, settings, conf
   }
   for (const key of config.needsRestart)
     problems.push(warning(`The change to "${key}" is not in force.`, `To apply it, ${restart}.`));
+  const reported = [upgrade, ...(settings?.warnings ?? [])];
+  for (const text of status.warnings.filter((text) => !reported.includes(text)))
+    problems.push(warning(text, "Do as it says. A fault in what a server offers needs an update of that server."));
   return problemsOrOk(problems, `Version ${version} is ${state} at ${url} (pid ${pid}).`);
 }
 

@@ -1,7 +1,6 @@
 // A provider's definition, as a client sees it.
 import { type Fields, fieldsOf } from "../../protocol/messages.js";
 import type { Entry, Kind } from "./items.js";
-import { flattened } from "./schemas/flatten.js";
 
 const ROUTE_DESCRIPTION = "Your working directory (absolute path), or a repository name";
 const MAX_NAMED_REPOS = 20;
@@ -9,7 +8,7 @@ const MAX_NAMED_REPOS = 20;
 export function routeArgumentFor(kind: Kind, definition: Fields): string {
   const own =
     kind === "tools"
-      ? Object.keys(fieldsOf(flattened(fieldsOf(definition.inputSchema)).properties))
+      ? Object.keys(fieldsOf(fieldsOf(definition.inputSchema).properties))
       : argumentsOf(definition).map(({ name }) => name);
   return own.includes("repo") ? "gateway_repo" : "repo";
 }

@@ -6,11 +6,12 @@ import type { ServerSettings } from "../../config/servers/servers.js";
 import type { HeaderParam } from "../../protocol/header-params.js";
 import { asText, type Fields, fieldsOf, sortKeys } from "../../protocol/messages.js";
 import type { Offer } from "../../protocol/offer.js";
+import { clip } from "../../util/wording.js";
 import { shapeProblem } from "./definition-check.js";
 import { listedName } from "./names.js";
 import type { Providers } from "./providers.js";
 import type { OwnNames } from "./schemas/argument-names.js";
-import { repairTool } from "./schemas/repair.js";
+import { type RepairedTool, repairTool } from "./schemas/repair.js";
 
 export type Kind = "tools" | "prompts";
 
@@ -43,7 +44,9 @@ export interface Entry {
   headerParams: HeaderParam[];
 }
 
-type Checked = Pick<Item, "definition" | "ownNames" | "signature"> & { problem?: string };
+type Checked = RepairedTool & Pick<Item, "signature">;
+
+const MAX_TOOL_NAMES_LENGTH = 300;
 
 /** Each offer is checked once, since many repositories may share it. */
 const checkedOffers = new WeakMap<Fields[], Checked[]>();
@@ -64,7 +67,8 @@ export function collectItems(
 ): Map<string, Item> {
   const items = new Map((kind === "tools" ? BUILTIN_ITEMS : []).map((item) => [item.name, item]));
   for (const server of servers) {
-    for (const { definition, ownNames, signature, problem } of check(kind, offerOf(server)?.[kind] ?? [])) {
+    const checked = check(kind, offerOf(server)?.[kind] ?? []);
+    for (const { definition, ownNames, signature, problem } of checked) {
       const name = listedName(server.prefix, asText(definition.name));
       const holder = items.get(name);
       const clash =
@@ -76,6 +80,13 @@ export function collectItems(
           `Server "${server.name}": its ${kind.slice(0, -1)} "${asText(definition.name).slice(0, 100)}" is left out: ${problem ?? clash}`,
         );
     }
+    const loosened = checked.flatMap(({ definition, isLoosened, problem }) =>
+      isLoosened && !problem ? asText(definition.name) : [],
+    );
+    if (loosened.length > 0)
+      warn(
+        `Server "${server.name}": a model's API would refuse a rule in these tools' schemas, so it is listed as a description, and only the server checks it: ${clip(loosened.join(", "), MAX_TOOL_NAMES_LENGTH)}`,
+      );
   }
   return items;
 }
@@ -96,10 +107,10 @@ function check(kind: Kind, definitions: Fields[]): Checked[] {
   const checked =
     checkedOffers.get(definitions) ??
     definitions.map((offered) => {
-      const { definition, ownNames, problem } = kind === "tools" ? repairTool(offered) : { definition: offered };
+      const repaired: RepairedTool = kind === "tools" ? repairTool(offered) : { definition: offered };
+      const { definition, problem } = repaired;
       return {
-        definition,
-        ownNames,
+        ...repaired,
         signature: problem
           ? ""
           : JSON.stringify([offered.inputSchema, offered.outputSchema, offered.arguments], sortKeys),

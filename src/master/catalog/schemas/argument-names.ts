@@ -3,25 +3,26 @@
 import { rejectedCall } from "../../../protocol/errors.js";
 import { type Fields, fieldsOf } from "../../../protocol/messages.js";
 import { digest } from "../../../util/crypto.js";
-import { flattened, withTopLevelUnreferenced } from "./flatten.js";
+import { withTopLevelUnreferenced } from "./flatten.js";
 import { listOf, mapValues, moveToDescription, withNote } from "./keywords.js";
 
 const MAX_LENGTH = 64;
 const ALLOWED = new RegExp(`^[\\w.-]{1,${MAX_LENGTH}}$`);
 const DIGEST_LENGTH = 6;
-const ROUTE_ARGUMENTS = ["repo", "gateway_repo"];
+/** The routing arguments, and the name that clients drop from an object. */
+const RESERVED = ["repo", "gateway_repo", "__proto__"];
+const RULES_ABOUT_NAMES = ["propertyNames", "dependencies", "dependentSchemas", "if", "then", "else"];
 
 /** The server's name for each argument that is listed under another. */
 export type OwnNames = Map<string, string>;
 
-/** Undefined if every name is allowed. */
-export function withAllowedNames(schema: Fields): { schema: Fields; ownNames: OwnNames } | undefined {
-  const flat = flattened(schema);
+/** Takes a flattened schema. Undefined if every name is allowed. */
+export function withAllowedNames(flat: Fields): { schema: Fields; ownNames: OwnNames } | undefined {
   const listedNames = newNames(Object.keys(fieldsOf(flat.properties)));
   if (listedNames.size === 0) return undefined;
   const rename = (name: string) => listedNames.get(name) ?? name;
   const renameAll = (names: unknown) => listOf<string>(names).map(rename);
-  const own = moveToDescription(withTopLevelUnreferenced(flat), ["propertyNames", "dependencies", "dependentSchemas"]);
+  const own = moveToDescription(withTopLevelUnreferenced(flat), RULES_ABOUT_NAMES);
   // Descriptions and errors go on using the server's name.
   const withOwnName = (property: unknown, name: string) =>
     listedNames.has(name) ? withNote(fieldsOf(property), `Stands for ${JSON.stringify(name)}.`) : property;
@@ -46,7 +47,7 @@ export function withOwnNames(args: Fields, ownNames: OwnNames | undefined): Fiel
 /** A contested name goes to none of those that want it, so that their order cannot change what it means. */
 function newNames(names: string[]): Map<string, string> {
   const wanted = names.map((name) => (ALLOWED.test(name) ? name : (name.match(/[\w.-]+/g)?.join("_") ?? "")));
-  const taken = new Set([...ROUTE_ARGUMENTS, ...wanted.filter((name, index) => wanted.indexOf(name) !== index)]);
+  const taken = new Set([...RESERVED, ...wanted.filter((name, index) => wanted.indexOf(name) !== index)]);
   const listedNames = new Map<string, string>();
   for (const [index, name] of names.entries()) {
     if (ALLOWED.test(name)) continue;

@@ -7,7 +7,8 @@ import { withRequiredDeclared } from "./portable-form.js";
 import { copyOf, follow, isPointer, withStableReferences } from "./references.js";
 
 const BRANCHES = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
-const REFUSED = [...BRANCHES, "enum", "const", "$ref"];
+const REFUSED = ["allOf", "anyOf", "oneOf", "not", "enum", "const", "$ref"];
+const RULES = [...REFUSED, ...BRANCHES];
 /** References that fan out would otherwise take exponential time. */
 const MAX_INLINED = 500;
 
@@ -18,14 +19,20 @@ interface Arguments {
 
 /** One object with the properties of all branches. What that cannot say goes into its description. */
 export function flattened(schema: Fields): Fields {
-  if (!REFUSED.some((keyword) => keyword in schema)) return schema;
+  if (!REFUSED.some((keyword) => keyword in schema) && !hasArgumentsInBranches(schema)) return schema;
   const root = withReferencesInlined(withTopLevelUnreferenced(schema));
   const parts = partsOf(root);
   const { properties, required } = argumentsOf(root);
   const merged: Fields = { ...Object.assign({}, ...parts.toReversed()), properties };
   if (required.length > 0) merged.required = required;
-  const rules = parts.map((part) => outline(omit(pick(part, REFUSED), ["allOf"]), properties));
-  return rules.reduce(withRule, withRequiredDeclared(omit(merged, REFUSED)));
+  const rules = parts.map((part) => outline(omit(pick(part, RULES), ["allOf"]), properties));
+  return rules.reduce(withRule, withRequiredDeclared(omit(merged, RULES)));
+}
+
+export function hasArgumentsInBranches(schema: Fields): boolean {
+  if (!RULES.some((keyword) => keyword in schema)) return false;
+  const { properties } = argumentsOf(withReferencesInlined(schema));
+  return Object.keys(properties).some((name) => !Object.hasOwn(fieldsOf(schema.properties), name));
 }
 
 /** Lets the top level change without changing what any reference means. */

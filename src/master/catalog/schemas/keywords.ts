@@ -5,6 +5,7 @@ import { isExactNumber, rounded, stringifyExact } from "../../../util/exact-json
 
 export const DRAFT_2020_12 = "https://json-schema.org/draft/2020-12/schema";
 
+const RULE_NOTE = "Must also fit: ";
 const JSON_TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
 const isText = (value: unknown) => typeof value === "string";
@@ -124,7 +125,11 @@ export function withNote(schema: Fields, note: string): Fields {
 
 /** For a rule that has no form that every API takes. The model still reads it, and the server still enforces it. */
 export function withRule(schema: Fields, rule: Fields): Fields {
-  return Object.keys(rule).length > 0 ? withNote(schema, `Must also fit: ${stringifyExact(rule)}`) : schema;
+  return Object.keys(rule).length > 0 ? withNote(schema, RULE_NOTE + stringifyExact(rule)) : schema;
+}
+
+export function hasRuleInWords(schema: Fields): boolean {
+  return JSON.stringify(schema).includes(RULE_NOTE);
 }
 
 export function moveToDescription(schema: Fields, keywords: string[]): Fields {

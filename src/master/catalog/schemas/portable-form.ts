@@ -5,10 +5,11 @@ import { listOf, mapSubschemas, moveToDescription, omit, pick, withRule } from "
 import { follow, withStableReferences } from "./references.js";
 
 /**
- * Lookaround, named groups and Unicode classes. Zod's pattern for an email address has the first.
- * https://github.com/cline/cline/issues/14013, https://github.com/BerriAI/litellm/pull/40485
+ * OpenAI refuses lookaround, named groups and Unicode classes, and DeepSeek a bare `[` in a class.
+ * https://github.com/cline/cline/issues/14013, https://github.com/BerriAI/litellm/pull/40485,
+ * https://github.com/NangoHQ/nango/issues/7547
  */
-const REFUSED_BY_OPENAI = /(?<!\\)(?:\\\\)*(?:\(\?[=!<]|\\[pP]\{)/;
+const REFUSED_SYNTAX = /(?<!\\)(?:\\\\)*(?:\(\?[=!<]|\\[pP]\{|\[(?:\\.|[^\][\\])*\[)/;
 
 const CONDITIONS = ["not", "if", "then", "else"];
 
@@ -32,7 +33,7 @@ function rewritten(root: Fields): Fields {
     if (loosened.has("not") || loosened.has("if")) own = withRule(omit(own, CONDITIONS), pick(schema, CONDITIONS));
     if (loosened.has("oneOf"))
       own = own.anyOf ? moveToDescription(own, ["oneOf"]) : { ...omit(own, ["oneOf"]), anyOf: own.oneOf };
-    if (typeof own.pattern === "string" && (REFUSED_BY_OPENAI.test(own.pattern) || !compiles(own.pattern))) {
+    if (typeof own.pattern === "string" && (REFUSED_SYNTAX.test(own.pattern) || !compiles(own.pattern))) {
       movedPatterns++;
       own = moveToDescription(own, ["pattern"]);
     }

@@ -2,8 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Fields, fieldsOf, isFields } from "../../../protocol/messages.js";
 import { type OwnNames, withAllowedNames } from "./argument-names.js";
-import { flattened } from "./flatten.js";
-import { DRAFT_2020_12, mapSubschemas, omit } from "./keywords.js";
+import { flattened, hasArgumentsInBranches } from "./flatten.js";
+import { DRAFT_2020_12, hasRuleInWords, mapSubschemas, omit } from "./keywords.js";
 import { inPortableForm } from "./portable-form.js";
 import { schemaProblem } from "./problems.js";
 import { withStableReferences } from "./references.js";
@@ -12,6 +12,8 @@ import { inValidForm } from "./valid-form.js";
 export interface RepairedTool {
   definition: Fields;
   ownNames?: OwnNames;
+  /** Some clients are told one of its rules only in a description. */
+  isLoosened?: boolean;
   /** Why it cannot be listed. */
   problem?: string;
 }
@@ -26,12 +28,18 @@ export function repairTool(tool: Fields): RepairedTool {
     const problem = schemaProblem("inputSchema", input) ?? (output ? schemaProblem("outputSchema", output) : undefined);
     if (problem) return { definition: tool, problem };
     const portable = inPortableForm(input);
-    const renamed = withAllowedNames(portable);
-    // 2026-07-28 requires that a schema which names this draft keeps its composition.
-    const listed = renamed?.schema ?? (inputSchema.$schema === DRAFT_2020_12 ? portable : flattened(portable));
-    const dialect = hasOlderForm(inputSchema) && { $schema: DRAFT_2020_12 };
+    const flat = flattened(portable);
+    const renamed = withAllowedNames(flat);
+    // 2026-07-28 requires that this draft's rules stay. Arguments cannot, since a branch may forbid the routing one.
+    const keepsRules = inputSchema.$schema === DRAFT_2020_12 && !hasArgumentsInBranches(portable);
+    const listed = renamed?.schema ?? (keepsRules ? portable : flat);
+    const dialect = "$schema" in input && hasOlderForm(inputSchema) && { $schema: DRAFT_2020_12 };
     const definition = { ...tool, inputSchema: { ...listed, ...dialect }, ...(output && { outputSchema: output }) };
-    return { definition: isDeepStrictEqual(definition, tool) ? tool : definition, ownNames: renamed?.ownNames };
+    return {
+      definition: isDeepStrictEqual(definition, tool) ? tool : definition,
+      ownNames: renamed?.ownNames,
+      isLoosened: hasRuleInWords(renamed?.schema ?? flat),
+    };
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
     return { definition: tool, problem: "its schema is nested too deeply" };
@@ -67,6 +75,8 @@ function hasOlderForm(schema: unknown): boolean {
 
 /** SDK 1.x compiles every output schema, and drops the list over draft 4's `id` or a `nullable` without a type. */
 function compilable(schema: Fields): Fields {
-  const own = omit(schema, schema.type === undefined ? ["id", "nullable"] : ["id"]);
+  const { type, nullable } = schema;
+  if (type === undefined && nullable) return { anyOf: [compilable(omit(schema, ["nullable"])), { type: "null" }] };
+  const own = omit(schema, type === undefined ? ["id", "nullable"] : ["id"]);
   return mapSubschemas(own, (subschema) => (isFields(subschema) ? compilable(subschema) : subschema));
 }

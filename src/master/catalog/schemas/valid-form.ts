@@ -66,7 +66,6 @@ function validValue(value: unknown, keyword: string): unknown {
   if (keyword === "type") return validType(value);
   if (keyword === "required" && typeof value === "string") return [value];
   if (keyword === "required" && Array.isArray(value)) return distinct(value);
-  if (keyword === "enum" && Array.isArray(value)) return distinct(value);
   if (keyword === "dependentRequired" && fits(keyword, value))
     return mapValues(fieldsOf(value), (names) => distinct(listOf(names)));
   // PHP writes an empty object as a list, and Lua the reverse.
