@@ -139,6 +139,19 @@ test("a listing of files follows a new folder, and what .ignore says of a nested
   for (let call = 0; call < 2; call++) expect(await jobs()).toEqual(["job_a", "job_c"]);
 });
 
+test("a submodule that comes to be ignored leaves the listing, and an answer names it", async () => {
+  const repo = box.repo("web/vendoring", { "a.py": "def job_a(): pass\n" });
+  const library = box.repo("vendored", { "b.py": "def job_b(): pass\n" });
+  box.git(repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "vendor/lib");
+  const jobs = async () => (await body("code_symbols", { repo, query: "job" })).join().match(/job_\w(?=:)/g);
+  expect(await jobs()).toEqual(["job_a", "job_b"]);
+  box.write("web/vendoring/.git/info/exclude", "vendor/\n");
+  expect(await jobs()).toEqual(["job_a"]);
+  expect(await body("code_search", { repo, query: "job_b" })).toEqual([
+    "No matches. Case matters. Not searched: 1 tracked but ignored (such as vendor/lib).",
+  ]);
+});
+
 test("text beyond ASCII is found in Latin-1 too, and never in the bytes of another character", async () => {
   box.write("web/menu/a.txt", Buffer.from("un café\n", "latin1"));
   box.write("web/menu/b.txt", "deux cafés\n");

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { isAlive, until } from "../support/processes.js";
@@ -90,13 +90,10 @@ describe("one gateway", () => {
     await until(() => !isAlive(side.pid));
   });
 
-  test("starts none in a repository that was only discovered, or in a nested clone, and says so", async () => {
-    const nested = box.repo("good/nested", FILES);
-    for (const repo of ["copied", nested])
-      expect(await references(repo)).toMatch(/by name.*\nNot exact: .*only discovered.*repomux add/);
+  test("starts one in a discovered repository only for a call to that repository", async () => {
+    expect(await references("*")).toMatch(/copied: .*\n.*by name.*\nNot exact: .*only discovered.*Pass it as repo/);
     expect(await statusOf("copied")).toMatchObject({ state: "idle", pid: null });
-    expect((await gateway.repo("good")).languageServers.map(({ cwd }) => cwd)).not.toContain(nested);
-    rmSync(nested, { recursive: true });
+    expect(await references("copied")).toContain("exact, from the typescript language server");
   });
 
   test.each([

@@ -92,6 +92,33 @@ test("a file and a folder of one name conflict, with no other change", async () 
   for (const side of [mine, other]) expect(await side.text("git_overlaps")).toContain("place: file/directory conflict");
 });
 
+test("a conflict that two merges have settled in opposite ways is found", async () => {
+  const mine = fresh();
+  const other = mine.worktree("other");
+  for (const side of [mine, other]) side.commit("Edit", { "a.txt": numbered({ 2: side.repo }) });
+  mine.git("merge", "--strategy=ours", "other");
+  other.git("merge", "--strategy=ours", "main~");
+  for (const side of [mine, other]) expect(await side.text("git_overlaps")).toMatch(/Would conflict.*\n {2}a\.txt: /);
+});
+
+test("worktrees with the same changes are all read", async () => {
+  const mine = fresh();
+  for (const side of [mine, ...times(12, (n) => mine.worktree(`twin-${n}`))]) side.write("notes.txt", "The same\n");
+  const text = await mine.text("git_overlaps");
+  expect(text).toContain("Compared with 12 other worktrees: 12 changed the same files");
+  expect(text).not.toContain("Not looked at");
+});
+
+test("what is staged counts, though it is not on disk", async () => {
+  const mine = fresh();
+  const other = mine.worktree("other");
+  for (const [index, side] of [mine, other].entries()) {
+    mkdirSync(join(side.repo, "lib"));
+    side.git("update-index", "--add", "--cacheinfo", `160000,${`${index + 1}`.repeat(40)},lib`);
+  }
+  expect(await mine.text("git_overlaps")).toMatch(/lib: .*conflict; added here \(uncommitted\), added there/);
+});
+
 test("a file is taken as git would commit it, whatever its name", async () => {
   const name = 'a "b" \\c\nd.txt';
   const mine = fresh({ [name]: numbered().replaceAll("\n", "\r\n") });
@@ -109,6 +136,8 @@ test("a file is taken as git would commit it, whatever its name", async () => {
 test("it writes nothing to the repository, takes no lock, and runs no hook or merge driver", async () => {
   const mine = fresh({ "a.txt": numbered(), "b.txt": "b\n", ".gitattributes": "a.txt merge=own\n" });
   const other = mine.worktree("other");
+  other.write("staged.txt", "staged\n");
+  other.git("add", "staged.txt");
   mine.git("config", "core.splitIndex", "true");
   mine.git("config", "merge.own.driver", "touch driver-ran");
   box.write(join(mine.repo, ".git/hooks/post-index-change"), "#!/bin/sh\ntouch hook-ran\n", 0o755);

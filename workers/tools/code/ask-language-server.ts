@@ -3,7 +3,6 @@ import { languageIdOf } from "../../../src/builtins/language-server-kinds.js";
 import { Failure } from "../../../src/util/failure.js";
 import type { FileVersion, Position, QueryKind } from "../../language-servers/query.js";
 import type { ToolContext } from "../context.js";
-import { HOW_TO_TRUST } from "../git/discovered.js";
 import { isSettled, readSource, stampOf } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
 import { definitionsNamed, type FoundDefinition, type NameSearch, nameOf, searchName } from "./name-search.js";
@@ -32,8 +31,9 @@ interface NoExactAnswer {
 /** The share of a call's time limit that may pass before it gives up on a language server. It fits in a fan-out's share. */
 const SHARE_FOR_LANGUAGE_SERVER = 0.35;
 const MAX_REASON_LENGTH = 600;
-/** Pyright runs the checkout's .venv/bin/python, and rust-analyzer its build scripts. */
-const NOT_IN_DISCOVERED = `Not exact: a language server may run a repository's own programs, and this one was only discovered. ${HOW_TO_TRUST}`;
+/** Pyright runs the checkout's .venv/bin/python, and rust-analyzer its build scripts. Copying a folder in must not be enough for that. */
+const NOT_IN_DISCOVERED =
+  'Not exact: "*" uses no language server in a repository that was only discovered, since one may run its programs. Pass it as repo if you trust it.';
 
 /** Finds a call's symbol by its name, and puts it to the language server. */
 export async function findSymbol(context: ToolContext, kind: QueryKind, args: SymbolArguments) {
@@ -54,7 +54,7 @@ async function askLanguageServer(
   const { checkout, cancellation, languageServers } = context;
   const paths = search.files.map(({ path }) => path);
   if (!(given ? [given.path] : paths).some((path) => languageServers.covers(path))) return { whyNot: "" };
-  if (context.repo.isDiscovered) return { whyNot: NOT_IN_DISCOVERED };
+  if (context.isAllRepos && context.repo.isDiscovered) return { whyNot: NOT_IN_DISCOVERED };
   const position = given ?? positionOfOnly(context, definitions, search);
   if (!position) {
     const count = definitions.length > 0 ? "several definitions have" : "no definition here has";

@@ -32,7 +32,10 @@ export async function listOnDisk(context: ToolContext, ignored: Ignored) {
     await Promise.all(nested.map(listNested));
   };
   const listNested = async (folder: string) => {
-    for (const entry of await hiddenIn(context, folder.slice(0, -1))) hidden.add(entry);
+    // Git lists an ignored submodule as it does a file.
+    const name = folder.slice(0, -1);
+    if (hidden.has(name.normalize())) return;
+    for (const entry of await hiddenIn(context, name)) hidden.add(entry);
     if (!hidden.has(folder.normalize())) await listCheckout(folder);
   };
   await listCheckout("");

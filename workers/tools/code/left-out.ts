@@ -39,6 +39,7 @@ export async function noteLeftOut(context: ToolContext, search: Search, skipped:
   for (const folder of submodules.filter((path) => !isForbidden(path))) {
     const entries = await readdir(join(context.checkout, folder)).catch(() => undefined);
     if (entries?.length === 0) skipped.addUnsearched("submodule that is not checked out", folder);
+    else if (ignored.tracked.includes(folder)) skipped.addUnsearched("tracked but ignored", folder);
     else if (isEmpty && entries?.includes(".git")) tracked = tracked.concat(await listIgnoredIn(context, folder));
   }
 

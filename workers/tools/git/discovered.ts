@@ -8,7 +8,6 @@ import { git } from "./git.js";
 import { ownProgramsIn } from "./own-programs.js";
 import { listConfig } from "./runner.js";
 
-export const HOW_TO_TRUST = 'A user who trusts it can list it under "repositories" in the config, with `repomux add`.';
 const GITLINK = /(?<=(?:^|\0)160000 \w+ \d\t)[^\0]+/g;
 const MAX_NAMES_LENGTH = 200;
 
@@ -34,5 +33,6 @@ export async function notesOnDiscovered(
 ): Promise<string[]> {
   const skipped = await findSkipped(context);
   if (skipped.length === 0) return [];
-  return [`This repository was only discovered: ${skipped.join("; ")}. ${HOW_TO_TRUST}`];
+  const fix = 'A user who trusts it can list it under "repositories" in the config, with `repomux add`.';
+  return [`This repository was only discovered: ${skipped.join("; ")}. ${fix}`];
 }

@@ -15,19 +15,21 @@ const VERBS: Record<string, string> = { A: "added", D: "deleted", M: "modified",
 
 /** Most worktrees part at the same few commits, so what git has worked out once is kept for the call. */
 export class Comparer {
-  private readonly bases = new Map<string, Promise<string>>();
+  private readonly bases = new Map<string, Promise<string[]>>();
   private readonly changes = new Map<string, Promise<Changes>>();
 
   /** `context` is apart from the repository. */
   async sharedFiles(context: CheckoutContext, ours: Snapshot, theirs: Snapshot): Promise<SharedFile[]> {
     const heads = [ours.head, theirs.head].sort();
-    const base = await once(this.bases, heads.join(), () => findBase(context, heads));
+    const [base = "", ...otherBases] = await once(this.bases, heads.join(), () => findBases(context, heads));
     if (base === ours.commit || base === theirs.commit) return [];
     const changesOf = ({ commit }: Snapshot) =>
       once(this.changes, base + commit, () => readChanges(context, base, commit));
     const [here, there] = await Promise.all([changesOf(ours), changesOf(theirs)]);
     const shared = [...here.keys()].filter((name) => there.has(name));
-    if (shared.length === 0 && !mayClash(here, there) && !mayClash(there, here)) return [];
+    // After merges in both directions, the changes since one base do not show all that can conflict.
+    const mayConflict = shared.length > 0 || otherBases.length > 0 || mayClash(here, there) || mayClash(there, here);
+    if (!mayConflict) return [];
 
     const oldNameOf = (name: string) => (here.get(name) ?? there.get(name))?.names[0];
     const conflictsByFile = new Map<string, string[]>();
@@ -64,10 +66,10 @@ function once<T>(known: Map<string, Promise<T>>, key: string, work: () => Promis
   return result;
 }
 
-async function findBase(context: CheckoutContext, heads: string[]): Promise<string> {
-  const { stdout, stderr } = await tryGit(context, ["merge-base", ...heads]);
+async function findBases(context: CheckoutContext, heads: string[]): Promise<string[]> {
+  const { stdout, stderr } = await tryGit(context, ["merge-base", "--all", ...heads]);
   if (!stdout) throw new Failure(stderr || "they share no history in this clone");
-  return stdout.trim();
+  return stdout.trim().split("\n");
 }
 
 async function readChanges(context: CheckoutContext, base: string, commit: string): Promise<Changes> {

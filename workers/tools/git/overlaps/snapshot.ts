@@ -1,9 +1,10 @@
 // A worktree as it is on disk, as a commit in the scratch folder.
+import { randomUUID } from "node:crypto";
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { plural } from "../../../../src/util/wording.js";
 import type { CheckoutContext } from "../../context.js";
-import { entriesOf, git, parseEntries } from "../git.js";
+import { entriesOf, git, parseEntries, type TreeEntry } from "../git.js";
 import { describeOperation } from "../git-dir.js";
 import type { Scratch } from "./scratch.js";
 
@@ -26,8 +27,9 @@ const STATUS = [
   "--untracked-files=all",
   "--ignore-submodules=dirty",
 ];
-/** A changed file, one in conflict, whose second stage is HEAD's, and an untracked one. */
+/** A file that is staged as it is, any other changed one, one in conflict, whose second stage is HEAD's, and an untracked one. */
 const STATUS_ENTRIES = [
+  /^1 .\. \S+ \d+ (?<modeOnDisk>\d+) \d+ \w+ (?<stagedId>\w+) (?<path>.*)/s,
   /^1 \S+ \S+ (?<mode>\d+) \d+ (?<modeOnDisk>\d+) (?<id>\w+) \w+ (?<path>.*)/s,
   /^u \S+ \S+ \d+ (?<mode>\d+) \d+ (?<modeOnDisk>\d+) \w+ (?<id>\w+) \w+ (?<path>.*)/s,
   /^\? (?<path>.*)/s,
@@ -47,7 +49,7 @@ const PLAIN_IMPORT = ["fastimport.unpackLimit=0", "core.fsync=none", "core.ignor
 
 /** Undefined before the first commit. */
 export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): Promise<Snapshot | undefined> {
-  const { head, removed, written, inHead } = await readStatus(context);
+  const { head, removed, staged, written, inHead } = await readStatus(context);
   if (!head) return undefined;
   const taken = await withinLimits(context, written);
   const leftOut = written.length - taken.length;
@@ -57,13 +59,14 @@ export async function takeSnapshot(context: CheckoutContext, scratch: Scratch): 
     leftOut > 0 && `${plural(leftOut, "uncommitted file")} left out, as too large, too many or unreadable`,
   ];
   const gap = gaps.filter(Boolean).join("; ") || undefined;
-  const uncommitted = new Set([...removed, ...taken]);
+  const uncommitted = new Set([...removed, ...staged.map(({ path }) => path), ...taken]);
   if (uncommitted.size === 0) return { head, commit: head, uncommitted, gap };
 
-  const entries = taken.length > 0 ? await storeFiles(context, scratch, taken, inHead) : [];
+  const entries = staged.concat(taken.length > 0 ? await storeFiles(context, scratch, taken, inHead) : []);
   // Unlike read-tree and write-tree, this opens only the folders that have changed.
   const script = [
-    ...["commit snapshot", "mark :1", "committer repomux <repomux@localhost> now", "data 0", `from ${head}`],
+    // Two worktrees with the same changes must not write the same pack: the second would fail on its .keep file.
+    ...["commit snapshot", "mark :1", `committer repomux <${randomUUID()}> now`, "data 0", `from ${head}`],
     ...[...uncommitted].map((path) => `D ${quoted(path)}`),
     ...entries.map(({ mode, id, path }) => `M ${mode} ${id} ${quoted(path)}`),
     // The reset leaves no ref, on which the worktrees would collide.
@@ -94,19 +97,24 @@ function quoted(path: string): string {
 
 async function readStatus(context: CheckoutContext) {
   const removed: string[] = [];
+  const staged: TreeEntry[] = [];
   const written: string[] = [];
   /** What HEAD has of the written files, as lines for `update-index --index-info`. */
   const inHead: string[] = [];
   const entries = entriesOf(await git(context, STATUS));
   for (const entry of entries) {
     const fields = STATUS_ENTRIES.map((form) => form.exec(entry)?.groups).find(Boolean);
-    const { path, mode = NO_FILE, id, modeOnDisk } = fields ?? {};
+    const { path, mode = NO_FILE, id, modeOnDisk = "", stagedId } = fields ?? {};
     // Git lists a nested repository or worktree as a folder.
     if (!path || path.endsWith("/")) continue;
-    (modeOnDisk === NO_FILE ? removed : written).push(path);
-    if (modeOnDisk !== NO_FILE && mode !== NO_FILE) inHead.push(`${mode} ${id}\t${path}`);
+    if (modeOnDisk === NO_FILE) removed.push(path);
+    else if (stagedId) staged.push({ mode: modeOnDisk, id: stagedId, path });
+    else {
+      written.push(path);
+      if (mode !== NO_FILE) inHead.push(`${mode} ${id}\t${path}`);
+    }
   }
-  return { head: /^# branch\.oid (\w+)$/.exec(entries[0] ?? "")?.[1], removed, written, inHead };
+  return { head: /^# branch\.oid (\w+)$/.exec(entries[0] ?? "")?.[1], removed, staged, written, inHead };
 }
 
 /** Git lists tracked files first, so those are the last to be left out. */
