@@ -1,7 +1,7 @@
 // Boots a real systemd under QEMU, with no network, and runs guest/scenario.mjs in it against the packed package.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -28,8 +28,7 @@ function buildPayload() {
   const payload = join(folder, "payload");
   const installed = join(payload, "node_modules/repomux");
   mkdirSync(payload);
-  // Not --global, which nests the dependencies: the service copies those at each upgrade, and that is slow in the guest.
-  install(ROOT, "--prefix", payload);
+  install(ROOT, payload);
   cpSync(process.execPath, join(payload, "bin/node"));
   cpSync(join(ROOT, "test/vm/guest"), payload, { recursive: true });
   cpSync(join(ROOT, "test/fixtures/servers/probe.mjs"), join(payload, "probe.mjs"));
@@ -38,25 +37,37 @@ function buildPayload() {
   const manifest = JSON.parse(readFileSync(join(installed, "package.json"), "utf8"));
   writeFileSync(join(payload, "next/package.json"), JSON.stringify({ ...manifest, version: "99.0.0" }));
   renameSync(installed, join(payload, "current"));
-  renameSync(installLastRelease(), installed);
+  renameSync(installLastRelease(join(payload, "release")), installed);
   run(folder, "mke2fs", "-q", "-t", "ext4", "-d", payload, `${payload}.img`, "1G");
   rmSync(payload, { recursive: true });
   return `${payload}.img`;
 }
 
-/** Builds it from this repository's history, and returns the installed package, which holds its own dependencies. */
-function installLastRelease() {
-  const [source, prefix] = [join(folder, "release"), join(folder, "global")];
+/** Builds it from this repository's history, and returns the package, with a link to its own dependencies. */
+function installLastRelease(prefix) {
+  const source = join(folder, "release");
   run(folder, "git", "clone", "--quiet", "--no-checkout", ROOT, source);
   run(source, "git", "checkout", "--quiet", LAST_RELEASE);
   run(source, "npm", "ci", "--prefer-offline");
-  install(source, "--global", "--prefix", prefix);
-  return join(prefix, "lib/node_modules/repomux");
+  install(source, prefix);
+  const installed = join(prefix, "node_modules/repomux");
+  symlinkSync("/payload/release/node_modules", join(installed, "node_modules"));
+  return installed;
 }
 
-function install(source, ...options) {
+/** Not --global, which nests the dependencies: the service would copy them, and that takes the guest minutes. */
+function install(source, prefix) {
   const tarball = run(source, "npm", "pack", "--silent", "--ignore-scripts", "--pack-destination", folder);
-  run(folder, "npm", "install", "--prefer-offline", "--ignore-scripts", ...options, `./${tarball.split("\n").at(-1)}`);
+  run(
+    folder,
+    "npm",
+    "install",
+    "--prefer-offline",
+    "--ignore-scripts",
+    "--prefix",
+    prefix,
+    `./${tarball.split("\n").at(-1)}`,
+  );
 }
 
 function run(cwd, command, ...args) {

@@ -128,7 +128,7 @@ async function checkInstallation(configFile: string): Promise<string | undefined
   if (missing) return `${missing} no longer exists. If it has moved, run "repomux service install".`;
 
   const args = [cli, "service", "check", "--config", configFile];
-  const { stdout, stderr } = await runCommand(LAUNCH_NODE, args, {
+  const { stdout, stderr, problem } = await runCommand(LAUNCH_NODE, args, {
     timeout: CHECK_TIMEOUT_MS,
     cancellation: cancelAtExit,
   });
@@ -138,5 +138,5 @@ async function checkInstallation(configFile: string): Promise<string | undefined
   const output = new ChildOutput(() => {});
   for (const line of stderr.split("\n")) output.add(line);
   const fix = "If it is still being installed, wait. Otherwise install a version that works.";
-  return `its check failed${output.recentOutput() || "."}\n${fix}`;
+  return `its check failed${output.recentOutput() || ` (${problem ?? "it printed no version"}).`}\n${fix}`;
 }
