@@ -21,9 +21,11 @@ export async function recordedWorktrees(commonDir: string): Promise<{ root: stri
 /** The linked worktrees that `git worktree lock` has given a reason. */
 export async function worktreeLocks(commonDir: string): Promise<{ root: string; reason: string }[]> {
   const locks = [];
-  for (const { root, gitDir } of await recordedWorktrees(commonDir)) {
+  // Calls wait for this, so a worktree without a lock costs one look.
+  for (const gitDir of await worktreeGitDirsOf(commonDir)) {
     const reason = await readOrEmpty(join(gitDir, "locked"));
-    if (reason) locks.push({ root, reason });
+    const dotGit = reason && (await readOrEmpty(join(gitDir, "gitdir")));
+    if (dotGit) locks.push({ root: dirname(resolve(gitDir, dotGit)), reason });
   }
   return locks;
 }

@@ -40,8 +40,9 @@ export function identify(pid: number): ProcessId {
   return { pid, startedAt: findProcess(pid)?.startedAt ?? 0 };
 }
 
-export function isAlive(pid: number): boolean {
-  return findProcess(pid) !== undefined;
+/** For a process that another program names. `startTicks` is its start time as Linux counts it. */
+export function isAlive(pid: number, startTicks?: number): boolean {
+  return startTicks ? isRunning({ pid, startedAt: startTicks / TICKS_PER_SECOND }) : findProcess(pid) !== undefined;
 }
 
 export function isRunning({ pid, startedAt }: ProcessId): boolean {

@@ -48,12 +48,22 @@ describe.each(["remote__run", "shared__run", "own__run"])("%s, of a top-level se
     for (const cwd of [box.path("api"), box.home])
       expect(await (await gateway.connect("legacy", { cwd })).text(tool)).toBe("ran");
   });
+
+  test("runs for an agent that has a read-only repository open beside its own", async () => {
+    const client = await gateway.connect("legacy", rootsAt("api", "vendor"));
+    expect(await client.text(tool)).toBe("ran");
+  });
+});
+
+test("a client that does not give its roots is not told to pass an argument that the tool lacks", async () => {
+  const client = await gateway.connect("legacy", { answers: { roots: () => new Promise(() => {}) } });
+  expect(await client.error("remote__run")).toContain('Try again, or have the user connect it to "/mcp/REPO"');
 });
 
 describe("while a subagent of Claude Code has a worktree", () => {
   const worktree = () => box.path("api/.claude/worktrees/agent-1");
-  const lock = (pid) =>
-    box.git(box.path("api"), "worktree", "lock", "--reason", `claude agent agent-1 (pid ${pid} start 1)`, worktree());
+  const lock = (holder, kind = "agent") =>
+    box.git(box.path("api"), "worktree", "lock", "--reason", `claude ${kind} agent-1 (pid ${holder})`, worktree());
   const unlock = () => box.git(box.path("api"), "worktree", "unlock", worktree());
   const claudeCode = (options) => gateway.connect("modern", { name: "claude-code", agent: "claude", ...options });
 
@@ -78,13 +88,23 @@ describe("while a subagent of Claude Code has a worktree", () => {
     }
   });
 
+  test("a window that names its process is asked only for its own subagents", async () => {
+    const windowOf = (pid) => claudeCode({ agent: `claude-${pid}-1`, ...rootsAt("api") });
+    expect(await (await windowOf(process.pid)).error("git_status")).toContain("a subagent works in a worktree");
+    expect(await (await windowOf(process.ppid)).text("git_status")).toContain(`api: ${box.path("api")} `);
+  });
+
   test("other clients are not asked, and nobody is once the subagent has ended or crashed", async () => {
     const inMain = `api: ${box.path("api")} `;
     expect(await (await gateway.connect("legacy", rootsAt("api"))).text("git_status")).toContain(inMain);
     const client = await claudeCode(rootsAt("api"));
     unlock();
     expect(await client.text("git_status")).toContain(inMain);
-    lock(spawnSync("true").pid);
-    expect(await client.text("git_status")).toContain(inMain);
+    const reusedPid = `${process.pid} start 1`;
+    for (const [holder, kind] of [[spawnSync("true").pid], [reusedPid], [process.pid, "session"]]) {
+      lock(holder, kind);
+      expect(await client.text("git_status")).toContain(inMain);
+      unlock();
+    }
   });
 });

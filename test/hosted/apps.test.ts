@@ -104,6 +104,12 @@ test("a page that may still be open never reaches the checkout that its app was 
   await expect(read(client, "card://1")).rejects.toThrow("so it was not read");
 });
 
+test("a client whose windows look alike is not told to open a new one", async () => {
+  const client = await gateway.connect("modern", { extensions, name: "anonymous" });
+  for (const repo of ["web", "api"]) await client.text("board__show", { repo });
+  expect(await client.error("move")).toContain("repomux connect CLIENT --stdio");
+});
+
 /** Staging has lost what it linked to, and production has something else under the same URI. */
 function database({ method, params, args, answer, refuse }) {
   if (method === "initialize")

@@ -21,6 +21,8 @@ export interface Agent {
   readonly id: string | undefined;
   /** What the client calls itself. Any client can claim any name, so this grants nothing. */
   readonly clientName: string;
+  /** The window's process, if it is one of Claude Code with the identity that `connect` sets up. */
+  readonly pid?: number;
 }
 
 /** Callers that show no identity count as one agent for each client name. Their checkouts keep them further apart. */

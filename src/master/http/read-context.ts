@@ -11,6 +11,8 @@ import type { AgentDirectory, RequestContext } from "../context/request-context.
 import type { ClientClaims } from "../mcp/handler.js";
 
 const MAX_SESSION_HEADER_BYTES = 200;
+/** As `windowIdentityHelper` prints it. */
+const CLAUDE_WINDOW = /^claude-(\d+)-\w+$/;
 
 const agentIds = new LRUCache<string, string>({ max: 1024, memoMethod: (value) => digest(value) });
 
@@ -45,7 +47,8 @@ export function readContext(
   bytes: number,
 ): RequestContext {
   const { era, clientName, capabilities, sessionNonce } = client;
-  const agent = { id: agentId ?? sessionNonce, clientName };
+  const pid = Number(CLAUDE_WINDOW.exec(String(headers["repomux-session"]))?.[1]) || undefined;
+  const agent = { id: agentId ?? sessionNonce, clientName, pid };
   const directory = readDirectory(headers) ?? client.directory;
   return { access, agent, directory, era, capabilities, arrivedAt: awakeClock.now(), bytes };
 }

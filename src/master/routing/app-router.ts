@@ -32,12 +32,16 @@ export class AppRouter {
     const entryOf = ({ repo, serverId }: Origin) =>
       candidates.find((candidate) => providerIn(candidate, repo)?.server?.id === serverId);
     const origins = this.origins.appsOf(context).filter(entryOf);
-    if (origins.length > 1)
+    if (origins.length > 1) {
+      const fix = context.agent.id
+        ? "Open the app in a new window, or restart the client"
+        : 'Run "repomux connect CLIENT --stdio", so that the gateway can tell its windows apart';
       throw nothingWasRun(
         "repo_required",
         `Apps of ${describeOrigins(origins)} have been opened in this window, and this call does not say which it is from. ` +
-          'Open the app in a new window. To use both at once, give each repository its own URL, "/mcp/REPO".',
+          `${fix}. To use both at once, give each repository its own URL, "/mcp/REPO".`,
       );
+    }
     const entry = origins[0] && entryOf(origins[0]);
     const checkout = origins[0]?.checkout;
     if (entry)

@@ -22,6 +22,7 @@ import { EntryLookup } from "./entry-lookup.js";
 import { fanOut } from "./fan-out/fan-out.js";
 import { MASTER_TOOLS } from "./master-tools.js";
 import type { NamedCallParts } from "./parts.js";
+import { rulesUnknown } from "./routing-errors.js";
 import { argumentWithSecret } from "./secret-guard.js";
 import { assertNoSubagentElsewhere, mayBeFromSubagent } from "./subagents.js";
 
@@ -179,8 +180,8 @@ export class NamedCalls {
     const argument = { name: routeArgument ?? "repo", value, path: entry.first.builtin && args.path };
     const inRepository = async (inCheckout: Target): Promise<Provider> => {
       const repo = inCheckout.slot.repo ?? "";
-      if (kind === "tools" && routeArgument && mayBeFromSubagent(inCheckout, context))
-        await assertNoSubagentElsewhere(inCheckout, routeArgument);
+      if (kind === "tools" && routeArgument && mayBeFromSubagent(inCheckout, context.agent))
+        await assertNoSubagentElsewhere(inCheckout, context.agent, routeArgument);
       if (inCheckout.isInferred && !isGiven(value)) viewers.follow(context, inCheckout);
       const item = await this.lookup.itemIn(kind, entry, inCheckout, call);
       if (!item) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
@@ -194,7 +195,7 @@ export class NamedCalls {
     return { item: providerWithoutRepo, target: await servers.instanceFor(server, undefined, context), args };
   }
 
-  /** A top-level shared server runs in no repository, but the rules of the agent's repository hold for it. */
+  /** A top-level shared server runs in no repository, but one of those that the agent has open must offer it. */
   private async assertOfferedWhereAgentWorks(
     kind: Kind,
     entry: Entry,
@@ -203,8 +204,12 @@ export class NamedCalls {
   ): Promise<void> {
     const { settings, router } = this.parts;
     if (!settings.current.sharedServers.includes(server)) return;
-    const repo = (await router.reposOfAgent(context)).find((name) => !entry.providers.has(name));
-    if (repo) throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repo, context.access));
+    const repos = await router.reposOfAgent(context).catch((error) => {
+      // The usual advice is to pass "repo", which this call does not take.
+      throw tagOf(error).code === "repo_required" ? rulesUnknown(entry.name) : error;
+    });
+    if (repos[0] && !repos.some((repo) => entry.providers.has(repo)))
+      throw nothingWasRun("tool_unavailable", this.whyNotOffered(kind, entry, repos[0], context.access));
   }
 
   private whyNotOffered(kind: Kind, { name, providers }: Entry, repo: string, access: Access): string {

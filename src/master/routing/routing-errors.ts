@@ -50,6 +50,11 @@ export function severalNames(checkout: string, slots: readonly WorkerSlot[]): Ga
   return rejectedCall("repo_required", message + listRepos(slots));
 }
 
+export function rulesUnknown(name: string): GatewayError {
+  const problem = `Some repositories do not offer "${name}", and your client did not tell which one you work in.`;
+  return nothingWasRun("repo_required", `${problem} Try again, or have the user connect it to "/mcp/REPO".`);
+}
+
 /** `problem` says what became of the path. `checkout` is where the call would otherwise have run. */
 export function pathIsGone(path: string, problem: string, checkout: string | undefined): GatewayError {
   const other = path.startsWith(`${checkout}/`) ? "the checkout around it" : "the repository's own checkout";
