@@ -1,5 +1,5 @@
 // MCP Apps: a tool names a `ui://` resource, which the client shows as a page that can call its server's tools.
-import { type Fields, fieldsOf, isFields, metaOf } from "./messages.js";
+import { type Fields, fieldsOf, isFields, isText, metaOf } from "./messages.js";
 
 export const APPS_EXTENSION = "io.modelcontextprotocol/ui";
 
@@ -17,7 +17,7 @@ export function showsApps(capabilities: unknown): boolean {
 export function appResourceOf(toolOrResult: Fields): string | undefined {
   const meta = metaOf(toolOrResult);
   const uri = fieldsOf(meta.ui).resourceUri ?? meta["ui/resourceUri"] ?? meta["openai/outputTemplate"];
-  return typeof uri === "string" ? uri : undefined;
+  return isText(uri) ? uri : undefined;
 }
 
 /** Whether a tool is meant for an app's page alone, so that no model calls it. */

@@ -4,14 +4,14 @@ import type { IncomingHttpHeaders } from "node:http";
 import { rounded } from "../util/exact-json.js";
 import { ErrorCode, RpcFailure } from "./errors.js";
 import { decodeHeaderValue, type HeaderParam, headerValueOf, NAME_FIELDS } from "./header-params.js";
-import { asText, type Fields } from "./messages.js";
+import { asText, type Fields, isText } from "./messages.js";
 
 export function checkStandardHeaders(method: string, params: Fields, headers: IncomingHttpHeaders): void {
   for (const header of ["mcp-protocol-version", "mcp-method"]) {
     if (headers[header] === undefined) throw mismatch(`the ${header} header is missing`);
   }
   const name = params[NAME_FIELDS.get(method) ?? "\0"];
-  if (typeof name === "string") expectHeader("mcp-name", name, headers);
+  if (isText(name)) expectHeader("mcp-name", name, headers);
 }
 
 export function checkParamHeaders(params: HeaderParam[], args: Fields, headers: IncomingHttpHeaders): void {

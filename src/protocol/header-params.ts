@@ -1,6 +1,6 @@
 // The Mcp-Name and Mcp-Param-* headers of 2026-07-28, which mirror parts of a request's body.
 // https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#request-metadata
-import { asText, type Fields, fieldsOf, isFields } from "./messages.js";
+import { asText, type Fields, fieldsOf, isFields, isText } from "./messages.js";
 
 export interface HeaderParam {
   /** In lower case. */
@@ -22,7 +22,7 @@ const BASE64 = /^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$
 export function headerParamsOf(schema: unknown, path: string[] = []): HeaderParam[] {
   const { "x-mcp-header": name, properties } = fieldsOf(schema);
   const nested = Object.entries(fieldsOf(properties)).flatMap(([key, child]) => headerParamsOf(child, [...path, key]));
-  return typeof name === "string" ? [{ header: `mcp-param-${name.toLowerCase()}`, path }, ...nested] : nested;
+  return isText(name) ? [{ header: `mcp-param-${name.toLowerCase()}`, path }, ...nested] : nested;
 }
 
 /** Undefined when the argument is absent or null, so that no header is due. */

@@ -1,6 +1,6 @@
 // Peers write "not given" in several ways. Their messages are put in the specification's form as they arrive.
 import { ErrorCode } from "./errors.js";
-import { asText, type Fields, fieldsOf, isFields, type Message } from "./messages.js";
+import { asText, type Fields, fieldsOf, isFields, isText, type Message } from "./messages.js";
 import { CLIENT_MESSAGE, dropNulls, PARAMS, SERVER_RESULT } from "./nulls.js";
 
 const MESSAGE_KEYS = new Set(["jsonrpc", "id", "method", "params", "result", "error"]);
@@ -45,7 +45,7 @@ function isMessage(value: unknown): value is Fields {
 function tidyServerMessage({ id: givenId, method, params, result, error }: Fields): Message {
   const jsonrpc = "2.0";
   const id = (givenId ?? undefined) as Message["id"];
-  if (typeof method === "string" && method !== "")
+  if (isText(method) && method !== "")
     return { jsonrpc, id, method, params: isFields(params) ? tidyParams(params) : undefined };
   if (error) return { jsonrpc, id, error: tidyError(error) };
   if (!isFields(result)) return { jsonrpc, id };

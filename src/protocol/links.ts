@@ -1,5 +1,5 @@
 import { appResourceOf } from "./apps.js";
-import { type Fields, fieldsOf } from "./messages.js";
+import { type Fields, fieldsOf, isText } from "./messages.js";
 
 const MAX_LINKS = 1000;
 const MAX_URI_LENGTH = 2048;
@@ -12,6 +12,6 @@ export function linksIn(result: Fields): string[] {
     .map(fieldsOf)
     .map((block) => (block.type === "resource_link" ? block.uri : fieldsOf(block.resource).uri));
   return [appResourceOf(result), ...uris]
-    .filter((uri): uri is string => typeof uri === "string" && uri.length <= MAX_URI_LENGTH)
+    .filter((uri): uri is string => isText(uri) && uri.length <= MAX_URI_LENGTH)
     .slice(0, MAX_LINKS);
 }

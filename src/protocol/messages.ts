@@ -1,4 +1,4 @@
-import { restoreNumbers } from "../util/exact-json.js";
+import { isExactNumber, restoreNumbers } from "../util/exact-json.js";
 
 /** A JSON object. Messages are relayed, not rebuilt, so they are typed as loosely as they are handled. */
 export type Fields = Record<string, unknown>;
@@ -63,6 +63,11 @@ export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** For a peer's value, since `typeof` takes an exact number for a string. */
+export function isText(value: unknown): value is string {
+  return typeof value === "string" && !isExactNumber(value);
+}
+
 export function isRequest(message: Message): message is RpcRequest {
   return message.id !== undefined && message.method !== undefined;
 }
@@ -91,7 +96,7 @@ export function metaOf(params: Fields | undefined): Fields {
 
 /** Whether a client that asked for `threshold` wants a message of `level`. One that did not ask wants none. */
 export function wantsLog(threshold: unknown, level: unknown): boolean {
-  return typeof threshold === "string" && LOG_LEVELS.indexOf(asText(level)) >= LOG_LEVELS.indexOf(threshold);
+  return isText(threshold) && LOG_LEVELS.indexOf(asText(level)) >= LOG_LEVELS.indexOf(threshold);
 }
 
 export function asksForInput(reply: Reply): reply is { result: Fields & { resultType: "input_required" } } {

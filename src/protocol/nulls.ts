@@ -3,7 +3,7 @@
 // The shapes say where the protocol's own objects are. A test holds them to the SDK's schemas, which would double a
 // worker's start-up time.
 import { type Fields, isFields, META } from "./messages.js";
-import { SCHEMA_LISTS, SCHEMA_MAPS } from "./schema-keywords.js";
+import { SUBSCHEMA_KEYWORDS } from "./schema-keywords.js";
 
 /** An object of the protocol's, or a list of them. A member that is not named, by itself or by "*", is not looked into. */
 type Shape = Map<string, Member | ((holder: Fields) => Member | undefined)>;
@@ -20,8 +20,8 @@ const each = (member: Member) => shape({ "*": member });
 const FLAT = shape({});
 
 const SCHEMA = shape({ default: NULLABLE, const: NULLABLE, example: NULLABLE });
-for (const key of SCHEMA_MAPS) SCHEMA.set(key, each(SCHEMA));
-for (const key of SCHEMA_LISTS) SCHEMA.set(key, SCHEMA);
+for (const [form, keywords] of Object.entries(SUBSCHEMA_KEYWORDS))
+  for (const keyword of keywords.split(" ")) SCHEMA.set(keyword, form === "map" ? each(SCHEMA) : SCHEMA);
 
 const IMPLEMENTATION = shape({ icons: FLAT });
 const TOOL = shape({ icons: FLAT, annotations: FLAT, execution: FLAT, inputSchema: SCHEMA, outputSchema: SCHEMA });

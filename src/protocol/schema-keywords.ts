@@ -1,21 +1,7 @@
-/** The keywords of JSON Schema that hold a schema for each name. */
-export const SCHEMA_MAPS = ["properties", "patternProperties", "$defs", "definitions", "dependentSchemas"];
-
-/** Those that hold a schema, or a list of them. */
-export const SCHEMA_LISTS = [
-  "allOf",
-  "anyOf",
-  "oneOf",
-  "prefixItems",
-  "items",
-  "additionalItems",
-  "unevaluatedItems",
-  "additionalProperties",
-  "unevaluatedProperties",
-  "propertyNames",
-  "not",
-  "if",
-  "then",
-  "else",
-  "contains",
-];
+/** The keywords of JSON Schema that hold other schemas. */
+export const SUBSCHEMA_KEYWORDS = {
+  single: "items contains propertyNames not if then else contentSchema",
+  orBoolean: "additionalProperties additionalItems unevaluatedProperties unevaluatedItems",
+  list: "allOf anyOf oneOf prefixItems",
+  map: "properties patternProperties dependentSchemas dependencies $defs definitions",
+};

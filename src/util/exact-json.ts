@@ -5,6 +5,11 @@ import { randomBytes } from "node:crypto";
 /** Random, and never written out, so that no peer's string holds it. Its rare first character makes it quick to find. */
 const MARK = `~${randomBytes(9).toString("base64url")}`;
 const MARKED = new RegExp(String.raw`(?<!\\)"${MARK}(-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)"(?!:)|${MARK}`, "g");
+/** The only key of an object that stands for JSON text, in base64. */
+const SEAL = `${MARK}${randomBytes(9).toString("base64url")}`;
+const SEALED = new RegExp(String.raw`\{"${SEAL}":"([\w+/=]*)"\}`, "g");
+
+type Span = { start: number; end: number };
 
 /**
  * A double holds any number of up to 15 digits whose exponent has at most two. This matches the others to their end.
@@ -18,6 +23,17 @@ export function parseExact(text: string): unknown {
   return marked ? JSON.parse(marked) : value;
 }
 
+/**
+ * For a server's message, whose structured content is passed on and never read. That may hold thousands of long
+ * numbers, such as embeddings, and keeping it as text is several times faster than checking each of them.
+ */
+export function parseRelayed(text: string): unknown {
+  const value = JSON.parse(text);
+  if (!nextLongNumber(text, 0)) return value;
+  const sealed = sealStructuredContent(text);
+  return JSON.parse(markNumbers(sealed) ?? sealed);
+}
+
 export function stringifyExact(
   value: unknown,
   replacer?: (key: string, value: unknown) => unknown,
@@ -28,7 +44,9 @@ export function stringifyExact(
 
 /** For JSON that a library has written. A number that has become part of a text is left there as its digits. */
 export function restoreNumbers(text: string): string {
-  return text.includes(MARK) ? text.replace(MARKED, "$1") : text;
+  if (!text.includes(MARK)) return text;
+  const unsealed = text.replace(SEALED, (_sealed, base64) => Buffer.from(base64, "base64").toString());
+  return unsealed.includes(MARK) ? unsealed.replace(MARKED, "$1") : unsealed;
 }
 
 export function isExactNumber(value: unknown): value is string {
@@ -46,27 +64,56 @@ export function rounded<Value>(value: Value): Value {
 function markNumbers(json: string): string | undefined {
   let marked = "";
   let copied = 0;
-  let nextString = json.indexOf('"');
-  LONG_NUMBER.lastIndex = 0;
+  for (let span = nextLongNumber(json, 0); span; span = nextLongNumber(json, span.end)) {
+    const digits = json.slice(span.start, span.end);
+    const number = Number(digits);
+    if (String(number) === digits && Math.abs(number) <= Number.MAX_SAFE_INTEGER) continue;
+    marked += `${json.slice(copied, span.start)}"${MARK}${digits}"`;
+    copied = span.end;
+  }
+  return copied > 0 ? marked + json.slice(copied) : undefined;
+}
+
+/** `from` is outside any string. */
+function nextLongNumber(json: string, from: number): Span | undefined {
+  LONG_NUMBER.lastIndex = from;
+  let outside = from;
   for (let found = LONG_NUMBER.exec(json); found; found = LONG_NUMBER.exec(json)) {
-    let stringEnd = 0;
-    while (nextString !== -1 && nextString < found.index) {
-      stringEnd = endOfString(json, nextString);
-      nextString = json.indexOf('"', stringEnd);
-    }
-    if (stringEnd > found.index) {
-      LONG_NUMBER.lastIndex = stringEnd;
+    // Searching only up to the number keeps a long list of numbers from taking quadratic time.
+    const before = json.slice(0, found.index);
+    for (let quote = before.indexOf('"', outside); quote !== -1; quote = before.indexOf('"', outside))
+      outside = endOfString(json, quote);
+    if (outside > found.index) {
+      LONG_NUMBER.lastIndex = outside;
       continue;
     }
     let start = found.index;
     while (/[\d.-]/.test(json.charAt(start - 1))) start--;
-    const digits = json.slice(start, LONG_NUMBER.lastIndex);
-    const number = Number(digits);
-    if (String(number) === digits && Math.abs(number) <= Number.MAX_SAFE_INTEGER) continue;
-    marked += `${json.slice(copied, start)}"${MARK}${digits}"`;
-    copied = LONG_NUMBER.lastIndex;
+    return { start, end: LONG_NUMBER.lastIndex };
   }
-  return copied > 0 ? marked + json.slice(copied) : undefined;
+  return undefined;
+}
+
+/** Takes a valid message, and seals the object that is its result's structured content. */
+function sealStructuredContent(json: string): string {
+  const token = /["{}[\]]/g;
+  let depth = 0;
+  let isNext = false;
+  let start = 0;
+  while (token.test(json)) {
+    const at = token.lastIndex - 1;
+    if (json[at] === '"') {
+      isNext = depth === 2 && json.startsWith('"structuredContent"', at);
+      token.lastIndex = endOfString(json, at);
+    } else if (json[at] === "{" || json[at] === "[") {
+      if (++depth === 3 && isNext && json[at] === "{") start = at;
+    } else if (--depth === 2 && start > 0) {
+      // A message is passed on as one line, and in JSON a line break is only ever white space.
+      const content = Buffer.from(json.slice(start, at + 1).replace(/[\r\n]+/g, ""));
+      return `${json.slice(0, start)}{"${SEAL}":"${content.toString("base64")}"}${json.slice(at + 1)}`;
+    }
+  }
+  return json;
 }
 
 /** The index after the quote that closes the string which opens at `start`. */

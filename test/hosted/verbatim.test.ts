@@ -166,6 +166,25 @@ describe.each([
   });
 });
 
+describe.each(ERAS)("a long number where a %s client must send text", (era) => {
+  test.each([
+    ["tools/call", (name) => ({ name })],
+    ["tools/list", (cursor) => ({ cursor })],
+    ["prompts/get", (name) => ({ name })],
+    ["resources/read", (uri) => ({ uri })],
+    ["resources/subscribe", (uri) => ({ uri })],
+    ["completion/complete", (name) => ({ ref: { type: "ref/prompt", name }, argument: { name, value: name } })],
+    ["completion/complete", (uri) => ({ ref: { type: "ref/resource", uri }, argument: { name: "part", value: "" } })],
+    ["logging/setLevel", (level) => ({ level })],
+  ])("is refused in %s as a short one is", async (method, paramsWith) => {
+    const answerTo = async (number) => {
+      const text = await textOf(post(era, method, paramsWith(raw(number)), { headers: { "mcp-name": "x" } }));
+      return /\{.*/.exec(text.trim().split("\n").at(-1))[0].replaceAll(number, "N");
+    };
+    expect(await answerTo(NEIGHBOUR)).toBe(await answerTo("7777"));
+  });
+});
+
 test("a header must mirror every digit", async () => {
   const options = { headers: { "mcp-param-id": NEIGHBOUR } };
   expect(await call("modern", "modern-json", { id: raw(BIG) }, options)).toContain("does not match the body");
@@ -229,4 +248,31 @@ test("tool search shows the stored schema and passes arguments on, with every di
   const second = await own.serve();
   expect(seenIn(await use(second, "find_tools", { query: "db__run" }))).toContain(SCHEMA);
   expect((await second.status()).sharedServers).not.toContainEqual(expect.objectContaining({ state: "ready" }));
+});
+
+test("a long number in any field shows as its digits in answers, history, status and log", async () => {
+  const n = raw(BIG);
+  const answers = [
+    `"error":{"code":${BIG},"message":${BIG}}`,
+    `"error":${BIG}`,
+    `"result":{"isError":true,"content":[{"type":"text","text":${BIG}},{"type":"resource_link","uri":${BIG}}]}`,
+    `"result":{"resultType":${BIG},"ttlMs":${BIG},"content":${BIG}}`,
+    `"result":{"resultType":"input_required","requestState":${BIG},"inputRequests":{"q":{"method":${BIG}}}}`,
+  ];
+  const firsts = [`"method":${BIG}`, `"method":"notifications/message","params":{"level":${BIG},"logger":${BIG}}`];
+  const metas = ["clientInfo", "logLevel", "protocolVersion"].flatMap((key) =>
+    [n, { name: n, version: n }].map((value) => ({ [`io.modelcontextprotocol/${key}`]: value })),
+  );
+  const texts = await Promise.all(
+    ERAS.flatMap((era) => [
+      ...answers.flatMap((answer) => ["legacy-stdio", "modern-stream"].map((name) => call(era, name, { answer }))),
+      ...firsts.map((first) => call(era, "modern-stdio", { first, answer: SEEN })),
+      ...[...metas, { traceparent: n }].map((meta) => call(era, "legacy-json", { answer: SEEN }, { meta })),
+      textOf(post(era, "tools/call", { name: n, arguments: { repo: n } }, { headers: { "mcp-name": BIG } })),
+      textOf(post(era, "tools/call", { name: "legacy-json__run", arguments: { answer: SEEN }, requestState: n })),
+    ]),
+  );
+  const kept = [await history(box), await gateway.status(), (await box.cli(["logs", "--json"])).stdout];
+  expect(JSON.stringify(kept)).toContain(BIG);
+  expect(JSON.stringify([texts, kept]).match(/.{0,200}~[\w-]{12}\d{4}/g)).toBeNull();
 });

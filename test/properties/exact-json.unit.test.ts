@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { parseExact, restoreNumbers, rounded, stringifyExact } from "../../src/util/exact-json.js";
+import { parseExact, parseRelayed, restoreNumbers, rounded, stringifyExact } from "../../src/util/exact-json.js";
 
 const BIG = "1234567890123456789";
 
@@ -62,4 +62,26 @@ test.each([`{${BIG}:1}`, `[0${BIG}]`, `[${BIG}.]`, `["${BIG}`])("%s is no JSON",
 
 test("rounding gives finite numbers", () => {
   expect(rounded(parseExact(`[${BIG},-1e400,"${BIG}"]`))).toEqual([Number(BIG), -Number.MAX_VALUE, BIG]);
+});
+
+test("structured content with a long number is passed on as it was written, on one line", () => {
+  const part = fc.constantFrom('"', "\\", "{", "}", "]", "$1", "structuredContent", "☃", "\n");
+  const text = fc.array(part).map((parts) => JSON.stringify(parts.join("")));
+  fc.assert(
+    fc.property(text, fc.constantFrom("", "\r\n"), (string, lineBreak) => {
+      const message = (space: string) =>
+        `{"id":${BIG},"result":{"a":[${string}],"structuredContent":{${space}${string}: [[1.0, ${BIG}], {}]},"b":{"c":${BIG}}}}`;
+      const parsed = parseRelayed(message(lineBreak));
+      expect(stringifyExact(parsed)).toBe(message(""));
+      expect(restoreNumbers(JSON.stringify(parsed))).toBe(message(""));
+    }),
+  );
+});
+
+test.each([
+  `{"result":{"structuredContent":[{"a":${BIG}}]}}`,
+  `{"result":{"structuredContent":null,"next":{"a":${BIG}}}}`,
+  `{"result":{"tools":[{"inputSchema":{"properties":{"structuredContent":{"maximum":${BIG}}}}}]}}`,
+])("the rest of a relayed message can be read: %s", (json) => {
+  expect(parseRelayed(json)).toEqual(parseExact(json));
 });

@@ -2,7 +2,7 @@
 
 import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
 import { paramHeaders } from "../../src/protocol/header-params.js";
-import { asksForInput, type Fields, fieldsOf, META, metaOf, type Reply } from "../../src/protocol/messages.js";
+import { asksForInput, type Fields, fieldsOf, isText, META, metaOf, type Reply } from "../../src/protocol/messages.js";
 import type { HostedRequest } from "../../src/protocol/worker-request.js";
 import { parseExact, stringifyExact } from "../../src/util/exact-json.js";
 import { Failure } from "../../src/util/failure.js";
@@ -42,7 +42,7 @@ async function toLegacy(inSession: CallInSession, request: HostedRequest): Promi
   const { _meta, inputResponses: _responses, requestState: _state, ...rest } = params;
   const meta = fieldsOf(_meta);
   const level = meta[META.logLevel];
-  if (typeof level === "string") await inSession.session.logAtLeast(level);
+  if (isText(level)) await inSession.session.logAtLeast(level);
   const ownKeys = Object.keys(meta).filter((key) => !ENVELOPE_KEYS.has(key));
   if (ownKeys.length > 0) rest._meta = Object.fromEntries(ownKeys.map((key) => [key, meta[key]]));
   const isTask = method === "tools/call" && needsTask(inSession.session.definitionOf("tools", params.name));

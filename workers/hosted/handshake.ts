@@ -1,6 +1,6 @@
 import { APPS_CAPABILITY } from "../../src/protocol/apps.js";
 import { ErrorCode, NotDelivered } from "../../src/protocol/errors.js";
-import { type Era, type Fields, fieldsOf, META, MODERN_VERSION } from "../../src/protocol/messages.js";
+import { type Era, type Fields, fieldsOf, isText, META, MODERN_VERSION } from "../../src/protocol/messages.js";
 import { Failure } from "../../src/util/failure.js";
 import { settlesWithin } from "../../src/util/waiting.js";
 import { CLIENT_INFO, InitializeRefused, initialize, namesOlderRevision } from "./initialize.js";
@@ -126,7 +126,7 @@ function handshakeFrom(era: Era, { capabilities, instructions }: Fields): Handsh
   return {
     era,
     capabilities: fieldsOf(capabilities),
-    instructions: typeof instructions === "string" ? instructions : undefined,
+    instructions: isText(instructions) ? instructions : undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import { APPS_CAPABILITY } from "../../src/protocol/apps.js";
 import { ErrorCode } from "../../src/protocol/errors.js";
-import { type Fields, fieldsOf, NEWEST_LEGACY_VERSION, type RpcError } from "../../src/protocol/messages.js";
+import { type Fields, fieldsOf, isText, NEWEST_LEGACY_VERSION, type RpcError } from "../../src/protocol/messages.js";
 import { Failure } from "../../src/util/failure.js";
 import { VERSION } from "../../src/util/installation.js";
 import type { Peer } from "./peer.js";
@@ -52,9 +52,7 @@ export async function initialize(peer: Peer, hasRoots: boolean, pinnedVersion?: 
         clientInfo: CLIENT_INFO,
       });
       if (error) throw new InitializeRefused(error);
-      peer.transport.useLegacyVersion?.(
-        typeof result.protocolVersion === "string" ? result.protocolVersion : protocolVersion,
-      );
+      peer.transport.useLegacyVersion?.(isText(result.protocolVersion) ? result.protocolVersion : protocolVersion);
       peer.notify("notifications/initialized");
       const offered = `protocol ${protocolVersion} with the capabilities ${JSON.stringify(capabilities)}`;
       const warning =

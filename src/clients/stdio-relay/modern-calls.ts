@@ -1,6 +1,15 @@
 import { ErrorCode } from "../../protocol/errors.js";
 import { encodeHeaderValue, NAME_FIELDS, paramHeaders } from "../../protocol/header-params.js";
-import { type Fields, fieldsOf, META, type Message, metaOf, type RequestId } from "../../protocol/messages.js";
+import {
+  asText,
+  type Fields,
+  fieldsOf,
+  isText,
+  META,
+  type Message,
+  metaOf,
+  type RequestId,
+} from "../../protocol/messages.js";
 import type { GatewayLink } from "./gateway-link.js";
 import type { HttpHeaders } from "./http.js";
 import {
@@ -75,9 +84,9 @@ export class ModernCalls {
   private headersOf({ message: { method, params = {} } }: RelayedRequest): HttpHeaders {
     const name = params[NAME_FIELDS.get(method) ?? "\0"];
     return {
-      "mcp-protocol-version": encodeHeaderValue(String(metaOf(params)[META.protocolVersion])),
+      "mcp-protocol-version": encodeHeaderValue(asText(metaOf(params)[META.protocolVersion])),
       "mcp-method": encodeHeaderValue(method),
-      ...(typeof name === "string" && { "mcp-name": encodeHeaderValue(name) }),
+      ...(isText(name) && { "mcp-name": encodeHeaderValue(name) }),
       ...(method === "tools/call" && paramHeaders(this.tools.get(name), params.arguments)),
     };
   }

@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import { NotDelivered, outcomeUnknown, rejectedCall, tagIn } from "../../protocol/errors.js";
 import type { Message, RequestId } from "../../protocol/messages.js";
 import { Cancellation } from "../../util/cancellation.js";
-import { parseExact, stringifyExact } from "../../util/exact-json.js";
+import { parseRelayed, stringifyExact } from "../../util/exact-json.js";
 import type { GatewayLink, GatewayRun } from "./gateway-link.js";
 import { ConnectionLost, type HttpHeaders, readJsonTexts } from "./http.js";
 
@@ -100,5 +100,5 @@ export async function postOnce(
 }
 
 export async function* readMessages(response: IncomingMessage): AsyncGenerator<SerializedMessage> {
-  for await (const text of readJsonTexts(response)) yield { message: parseExact(text) as Message, text };
+  for await (const text of readJsonTexts(response)) yield { message: parseRelayed(text) as Message, text };
 }

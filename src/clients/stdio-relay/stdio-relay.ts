@@ -1,7 +1,7 @@
 import { ErrorCode, failureReply, nothingWasRun, taggedRpcError, tagOf } from "../../protocol/errors.js";
 import { tidyClientBody } from "../../protocol/leniency.js";
 import { MAX_NOTIFICATION_BACKLOG, MAX_RUNNING_CALLS, MAX_WAITING_CALLS } from "../../protocol/limits.js";
-import { isFields, META, type Message, metaOf, type RequestId } from "../../protocol/messages.js";
+import { isFields, isText, META, type Message, metaOf, type RequestId } from "../../protocol/messages.js";
 import type { BackpressureWriter } from "../../util/backpressure-writer.js";
 import { Cancellation } from "../../util/cancellation.js";
 import { parseExact, stringifyExact } from "../../util/exact-json.js";
@@ -132,7 +132,7 @@ export class StdioRelay {
 function isMessage(value: unknown): value is Message {
   if (!isFields(value) || value.jsonrpc !== "2.0") return false;
   if (value.method === undefined) return "result" in value || "error" in value;
-  return typeof value.method === "string" && (value.id === undefined || idOf(value) !== undefined);
+  return isText(value.method) && (value.id === undefined || idOf(value) !== undefined);
 }
 
 function idOf(value: unknown): RequestId | undefined {

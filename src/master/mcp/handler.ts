@@ -2,7 +2,7 @@
 
 import type { IncomingHttpHeaders } from "node:http";
 import { APPS_EXTENSION } from "../../protocol/apps.js";
-import { asText, fieldsOf } from "../../protocol/messages.js";
+import { fieldsOf, isText } from "../../protocol/messages.js";
 import { VERSION } from "../../util/installation.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { agentKeyOf, type RequestContext } from "../context/request-context.js";
@@ -72,9 +72,5 @@ export function watchLists(
 
 export function clientNameOf(clientInfo: unknown): string {
   const { name } = fieldsOf(clientInfo);
-  return typeof name === "string" && name
-    ? asText(name)
-        .slice(0, 40)
-        .replace(/[^ -~]|["\\]/g, "?")
-    : "unknown";
+  return isText(name) && name ? name.slice(0, 40).replace(/[^ -~]|["\\]/g, "?") : "unknown";
 }

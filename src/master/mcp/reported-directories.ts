@@ -2,7 +2,7 @@
 
 import { isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
-import { type Fields, fieldsOf, metaOf } from "../../protocol/messages.js";
+import { type Fields, fieldsOf, isText, metaOf } from "../../protocol/messages.js";
 import { ELSEWHERE } from "../context/request-context.js";
 
 export const ROOTS_REQUEST = { method: "roots/list" };
@@ -28,7 +28,7 @@ export function directoriesInMeta(params: Fields | undefined): string[] {
 }
 
 function pathOfRoot(uri: unknown): string {
-  if (typeof uri !== "string") return "";
+  if (!isText(uri)) return "";
   // Cursor sends bare paths.
   if (isAbsolute(uri)) return uri;
   // Some clients put "file://" before a path without encoding it. Read as a URL, "api#2" would be the folder "api".

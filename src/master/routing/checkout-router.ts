@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from "node:path";
 import { DiskNotAnswering } from "../../git/guarded-reads.js";
 import { pathExists, worktreeRootsOf } from "../../git/repo-reads.js";
 import { GatewayError } from "../../protocol/errors.js";
+import { isText } from "../../protocol/messages.js";
 import { expandHome } from "../../state/locations.js";
 import { messageOf } from "../../util/failure.js";
 import { merge } from "../../util/merge.js";
@@ -135,7 +136,7 @@ export class CheckoutRouter {
 
   /** Whether an argument is a path that lies outside every repository that the request reaches. */
   async isUnservedPath({ access, directory }: RequestContext, value: unknown): Promise<boolean> {
-    if (typeof value !== "string") return false;
+    if (!isText(value)) return false;
     const path = expandHome(value);
     if (!isAbsolute(path) && !path.startsWith(".")) return false;
     const paths = isAbsolute(path) ? [path] : (await pathsOf(directory)).map((base) => resolve(base, path));
@@ -151,7 +152,7 @@ export class CheckoutRouter {
   private async byArgument(context: RequestContext, argument: RouteArgument): Promise<Target> {
     const { access } = context;
     const { name, value } = argument;
-    if (typeof value !== "string") throw this.unknownRepo(`"${name}" must be text.`, name, access);
+    if (!isText(value)) throw this.unknownRepo(`"${name}" must be text.`, name, access);
     const path = expandHome(value);
     if (isAbsolute(path)) return this.byAbsolutePath(path, name, access);
     const slot = this.policy.allowsRepo(access, value) ? this.fleet.repos.get(value) : undefined;

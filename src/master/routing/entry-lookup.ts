@@ -1,6 +1,6 @@
 import type { ServerSettings } from "../../config/servers/servers.js";
 import { invalidParams, nothingWasRun } from "../../protocol/errors.js";
-import type { Fields } from "../../protocol/messages.js";
+import { type Fields, isText } from "../../protocol/messages.js";
 import { Failure } from "../../util/failure.js";
 import { nearestWord } from "../../util/spelling.js";
 import type { Entry, Item, Kind } from "../catalog/items.js";
@@ -21,7 +21,7 @@ export class EntryLookup {
   constructor(private readonly parts: NamedCallParts) {}
 
   async find(kind: Kind, name: unknown, args: Fields, call: Call): Promise<Entry> {
-    if (typeof name !== "string") throw invalidParams('"name" must be text.');
+    if (!isText(name)) throw invalidParams('"name" must be text.');
     const { catalog, viewers } = this.parts;
     const { context, channel } = call;
     let viewer = viewers.known(context);

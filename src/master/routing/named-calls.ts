@@ -47,7 +47,8 @@ export class NamedCalls {
 
   async route(kind: Kind, call: Call): Promise<Route> {
     const { params, context } = call;
-    if (params.arguments != null && !isFields(params.arguments)) throw invalidParams('"arguments" must be an object.');
+    if (params.arguments !== undefined && !isFields(params.arguments))
+      throw invalidParams('"arguments" must be an object.');
     const appCall = kind === "tools" ? this.apps.findAppCall(params.name, context) : undefined;
     const given = { ...appCall?.routeArguments, ...fieldsOf(params.arguments) };
     const entry = appCall?.entry ?? (await this.lookup.find(kind, params.name, given, call));
@@ -75,7 +76,7 @@ export class NamedCalls {
     const { name } = entry;
     const page = appResourceOf(definition);
     if (page) forwarder.origins.addApp(call.context, target, page);
-    const hostedArguments = call.params.arguments == null ? undefined : args;
+    const hostedArguments = call.params.arguments === undefined ? undefined : args;
     const isRepeatable = builtin?.annotations.readOnlyHint;
     const own = {
       name: definition.name,

@@ -1,6 +1,6 @@
 import type { ServerSettings } from "../../config/servers/servers.js";
 import { invalidParams } from "../../protocol/errors.js";
-import { asText, type Fields, fieldsOf, type Reply } from "../../protocol/messages.js";
+import { asText, type Fields, fieldsOf, isText, type Reply } from "../../protocol/messages.js";
 import { LIST_WAIT_MS } from "../catalog/discovery.js";
 import { FULL_ACCESS } from "../context/access.js";
 import { ignoreUnlessRootsRequired, type RequestContext } from "../context/request-context.js";
@@ -55,7 +55,7 @@ export class Resources {
 
   async routeRead({ params, context }: Call): Promise<Route> {
     const { uri } = params;
-    if (typeof uri !== "string") throw invalidParams('"uri" must be text.');
+    if (!isText(uri)) throw invalidParams('"uri" must be text.');
     return this.routeTo(await this.ownerOf(uri, context), { uri: splitUri(uri).uri });
   }
 

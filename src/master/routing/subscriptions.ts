@@ -1,6 +1,6 @@
 import { invalidParams, RpcFailure, ServerError } from "../../protocol/errors.js";
 import { instanceKey } from "../../protocol/instance-key.js";
-import { asText, type Notification } from "../../protocol/messages.js";
+import { asText, isText, type Notification } from "../../protocol/messages.js";
 import { isUnderUri, NotificationCoalescer } from "../../protocol/notification-coalescer.js";
 import type { Catalog } from "../catalog/catalog.js";
 import { type Access, accessKey } from "../context/access.js";
@@ -53,7 +53,7 @@ export class Subscriptions {
 
   /** Resolves once the server has the subscription. A server that is down gets it when it is back. */
   async add(subscriber: Subscriber, uri: unknown, context: RequestContext): Promise<void> {
-    if (typeof uri !== "string") throw invalidParams('"uri" must be text.');
+    if (!isText(uri)) throw invalidParams('"uri" must be text.');
     if (uri.length > MAX_URI_LENGTH) throw invalidParams(`"uri" is over the limit of ${MAX_URI_LENGTH} characters.`);
     const owner = await this.resources.ownerOf(uri, context);
     const uris = this.urisBySubscriber.get(subscriber) ?? new Set();

@@ -1,5 +1,5 @@
 import { ServerError, tagIn, tagOf } from "../../protocol/errors.js";
-import { asksForInput, asText, fieldsOf, type Reply } from "../../protocol/messages.js";
+import { asksForInput, asText, fieldsOf, isText, type Reply } from "../../protocol/messages.js";
 import { messageOf } from "../../util/failure.js";
 import { shownAgentId } from "../context/request-context.js";
 import type { Fleet } from "../fleet/fleet.js";
@@ -87,7 +87,7 @@ function describeEnd(call: RoutedCall, result: Ending, fleet: Fleet): CallReport
   const { name } = call.params;
   const requested = target
     ? undefined
-    : { name: typeof name === "string" ? name.slice(0, MAX_NAME_LENGTH) : undefined, repo: intendedRepo(call, fleet) };
+    : { name: isText(name) ? name.slice(0, MAX_NAME_LENGTH) : undefined, repo: intendedRepo(call, fleet) };
   return { ...report, error: { code, text: text.slice(0, MAX_ERROR_LENGTH) }, requested };
 }
 
@@ -114,7 +114,7 @@ export function firstTextOf(reply: Reply): string {
   if (reply.result && reply.bulk) return firstTextInBulk(reply.bulk);
   const content = reply.result?.content;
   const texts = Array.isArray(content) ? content.map((block) => fieldsOf(block).text) : [];
-  return texts.find((text) => typeof text === "string") ?? "";
+  return texts.find((text) => isText(text)) ?? "";
 }
 
 /** The bulk may be huge and is never parsed, so only its start is searched. */

@@ -5,7 +5,7 @@ import { readServerMessages } from "../../../src/protocol/leniency.js";
 import { MAX_SERVER_MESSAGE_BYTES } from "../../../src/protocol/limits.js";
 import { fieldsOf, isFields, type Message, parseJson } from "../../../src/protocol/messages.js";
 import { idInEnds } from "../../../src/protocol/unparsed-message.js";
-import { parseExact, stringifyExact } from "../../../src/util/exact-json.js";
+import { parseRelayed, stringifyExact } from "../../../src/util/exact-json.js";
 import { Failure } from "../../../src/util/failure.js";
 import { LineSplitter } from "../../../src/util/lines.js";
 import { ServerProcess, type ServerProcessOptions } from "../../runtime/server-process.js";
@@ -73,7 +73,7 @@ export class StdioTransport extends ServerProcess implements Transport {
   /** Returns false for text that is no message. */
   private deliver(text: string): boolean {
     // Throwing is slow, and a server may print a great deal of text.
-    const value = /^\s*(\{|\[\s*\{)/.test(text) ? parseJson(text.trimStart(), parseExact) : undefined;
+    const value = /^\s*(\{|\[\s*\{)/.test(text) ? parseJson(text.trimStart(), parseRelayed) : undefined;
     const { jsonrpc, result, error } = fieldsOf(value);
     // As in `{"id":5,"error":"retrying"}`.
     const isLogRecord = isFields(value) && jsonrpc === undefined && !isFields(result) && !isFields(error);

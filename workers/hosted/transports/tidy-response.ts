@@ -2,7 +2,7 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { readServerMessages } from "../../../src/protocol/leniency.js";
 import { parseJson } from "../../../src/protocol/messages.js";
-import { parseExact } from "../../../src/util/exact-json.js";
+import { parseRelayed } from "../../../src/util/exact-json.js";
 import { type DamagedMessage, readDamagedMessage } from "./damaged-message.js";
 
 type OnDamaged = (damaged: DamagedMessage) => void;
@@ -15,7 +15,7 @@ export async function tidyResponse(response: Response, onDamaged: OnDamaged): Pr
     return new Response(text.pipeThrough(tidyEvents(onDamaged)), response);
   }
   const body = await response.text();
-  const messages = readServerMessages(parseJson(body, parseExact));
+  const messages = readServerMessages(parseJson(body, parseRelayed));
   const damaged = messages ? undefined : readDamagedMessage(body);
   // Nothing else can follow in this response, so its request has failed.
   if (damaged) throw damaged.failure;
@@ -42,7 +42,7 @@ function tidyEvents(onDamaged: OnDamaged): TransformStream<string, Uint8Array> {
 }
 
 function tidyEvent({ id, event = "message", data }: EventSourceMessage, onDamaged: OnDamaged): string {
-  const messages = event === "message" ? readServerMessages(parseJson(data, parseExact)) : undefined;
+  const messages = event === "message" ? readServerMessages(parseJson(data, parseRelayed)) : undefined;
   const damaged = messages ? undefined : readDamagedMessage(data);
   if (damaged) onDamaged(damaged);
   const head = `${id === undefined ? "" : `id: ${id}\n`}event: ${event}\n`;

@@ -1,6 +1,8 @@
 // The keywords of JSON Schema 2020-12, and the values that its meta-schema allows them.
 // A validator could check a schema, but a repair must also know what each keyword takes.
-import { type Fields, isFields } from "../../../protocol/messages.js";
+
+import { type Fields, isFields, isText } from "../../../protocol/messages.js";
+import { SUBSCHEMA_KEYWORDS } from "../../../protocol/schema-keywords.js";
 import { isExactNumber, rounded, stringifyExact } from "../../../util/exact-json.js";
 
 export const DRAFT_2020_12 = "https://json-schema.org/draft/2020-12/schema";
@@ -8,23 +10,22 @@ export const DRAFT_2020_12 = "https://json-schema.org/draft/2020-12/schema";
 const RULE_NOTE = "Must also fit: ";
 const JSON_TYPES: unknown[] = ["object", "array", "string", "number", "integer", "boolean", "null"];
 
-const isText = (value: unknown) => typeof value === "string";
 const isNumber = (value: unknown) => typeof value === "number";
 const isNames = (value: unknown) => Array.isArray(value) && value.every(isText);
 
 /** By what an error calls each form. Subschemas are checked where they are visited. */
 const FORMS = {
-  "a schema": { keywords: "items contains propertyNames not if then else contentSchema", fits: isSchema },
+  "a schema": { keywords: SUBSCHEMA_KEYWORDS.single, fits: isSchema },
   "a schema or a boolean": {
-    keywords: "additionalProperties additionalItems unevaluatedProperties unevaluatedItems",
+    keywords: SUBSCHEMA_KEYWORDS.orBoolean,
     fits: isSchema,
   },
   "a list of schemas": {
-    keywords: "allOf anyOf oneOf prefixItems",
+    keywords: SUBSCHEMA_KEYWORDS.list,
     fits: (value: unknown) => Array.isArray(value) && value.length > 0,
   },
   "a map of schemas": {
-    keywords: "properties patternProperties dependentSchemas dependencies $defs definitions",
+    keywords: SUBSCHEMA_KEYWORDS.map,
     fits: isFields,
   },
   "a JSON type": {
