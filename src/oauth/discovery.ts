@@ -1,6 +1,7 @@
 // Finds a server's provider, and the client to log in as.
 import { checkResourceAllowed, type FetchLike } from "@modelcontextprotocol/client";
 import { isLoopbackUrl, isSecureUrl } from "../config/entry/oauth.js";
+import { quoteRemote } from "../logging/quote.js";
 import { asText } from "../protocol/messages.js";
 import {
   givenFields,
@@ -14,7 +15,6 @@ import { VERSION } from "../util/installation.js";
 import type { Grant } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
 import { fetchWithinOrigin, Unreachable } from "./provider-fetch.js";
-import { quoteProvider } from "./provider-text.js";
 
 export interface Discovery {
   provider: ProviderMetadata;
@@ -40,7 +40,7 @@ export async function discover(
   const { origin, pathname } = new URL(url);
   if (published && !checkResourceAllowed({ requestedResource: url, configuredResource: published.resource })) {
     throw new Failure(
-      `it asks for a token for another address, ${quoteProvider(published.resource)}. ` +
+      `it asks for a token for another address, ${quoteRemote(published.resource)}. ` +
         'If you trust that address, make it the "url" of the entry',
     );
   }
@@ -48,7 +48,7 @@ export async function discover(
   const address = listed.find((one) => isAddressOf(oauth.issuer, one)) ?? listed[0] ?? origin;
   const provider = await readProviderMetadata(address, fetch).catch((error) => {
     if (error instanceof Unreachable) throw error;
-    throw new Failure(`the metadata of its provider cannot be read: ${quoteProvider(messageOf(error))}`);
+    throw new Failure(`the metadata of its provider cannot be read: ${quoteRemote(messageOf(error))}`);
   });
   if (!provider && published) throw new Failure("its provider publishes no OAuth metadata");
   if (!provider) throw new Failure('it offers no OAuth login. If it takes a token, put that in its entry\'s "headers"');
@@ -103,7 +103,7 @@ export async function chooseClient(
   });
   const text = await response.text();
   if (!response.ok) {
-    const answer = quoteProvider(`HTTP ${response.status} ${text}`);
+    const answer = quoteRemote(`HTTP ${response.status} ${text}`);
     if (response.status >= 500) throw new Failure(`its provider could not register repomux: ${answer}`);
     throw new Failure(`its provider refused to register repomux: ${answer}. ${fix}`);
   }
@@ -124,12 +124,12 @@ function isAddressOf(issuer: string | undefined, address: string): boolean {
 /** Metadata under another's name could send the user to that provider, and the code to its own (RFC 8414, section 3.3). */
 function checkIssuer({ issuer, token_endpoint }: ProviderMetadata, address: string, expected?: string): void {
   if (expected ? isAddressOf(issuer, expected) : isAddressOf(issuer, address)) return;
-  const [named, place] = [quoteProvider(issuer), quoteProvider(address)];
+  const [named, place] = [quoteRemote(issuer), quoteRemote(address)];
   throw new Failure(
     `the metadata of its provider at ${place} names another issuer, ${named}` +
       `${expected ? `, where "oauth.issuer" is ${expected}` : ""}. If you trust it, set "oauth.issuer" in the entry: ` +
       `"oauth": { "issuer": ${JSON.stringify(named)} }. That lets this server's provider speak for ${named}: your login ` +
-      `there goes to ${quoteProvider(new URL(token_endpoint).origin)}, which could then act as you. Do so only if both are one provider's`,
+      `there goes to ${quoteRemote(new URL(token_endpoint).origin)}, which could then act as you. Do so only if both are one provider's`,
   );
 }
 
@@ -139,7 +139,7 @@ function checkProvider(provider: ProviderMetadata): void {
   const insecure = [authorization_endpoint, token_endpoint, registration_endpoint].find(
     (endpoint) => endpoint !== undefined && !isSecureUrl(endpoint),
   );
-  if (insecure) throw new Failure(`its provider has an endpoint that is not https: ${quoteProvider(insecure)}`);
+  if (insecure) throw new Failure(`its provider has an endpoint that is not https: ${quoteRemote(insecure)}`);
   // Entra and Cognito take S256 without listing it.
   if (provider.code_challenge_methods_supported?.includes("S256") === false) {
     throw new Failure("its provider does not support PKCE with S256, which MCP requires");

@@ -6,6 +6,7 @@ import {
   startAuthorization,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
+import { quoteRemote } from "../logging/quote.js";
 import type { ProviderMetadata } from "../protocol/oauth-metadata.js";
 import { Failure } from "../util/failure.js";
 import { settlesWithin } from "../util/waiting.js";
@@ -14,7 +15,7 @@ import { chooseClient, type Discovery, discover } from "./discovery.js";
 import { canRevokeAlone, type Grant, type LoginRecord, type LoginStore, scopeUnion } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
 import { Unreachable, withFetch } from "./provider-fetch.js";
-import { quoteOAuthError, quoteProvider, withResourceHint } from "./provider-text.js";
+import { quoteOAuthError, withResourceHint } from "./provider-text.js";
 import { type ProbeResult, probeServer } from "./server-probe.js";
 import { redeemCode, TokenRefusal } from "./token-requests.js";
 
@@ -50,8 +51,8 @@ export async function logIn(
   const [home, place] = [record?.previous?.address ?? record?.previous?.issuer, address ?? issuer];
   if (target.oauth.clientId && home && home !== place) {
     throw new Failure(
-      `its "oauth.clientId" belongs to ${quoteProvider(home)}, but it now names the provider ` +
-        `${quoteProvider(place)}. Change "clientId", or log out first if the client moved with it`,
+      `its "oauth.clientId" belongs to ${quoteRemote(home)}, but it now names the provider ` +
+        `${quoteRemote(place)}. Change "clientId", or log out first if the client moved with it`,
     );
   }
 
@@ -133,7 +134,7 @@ function readCode(query: URLSearchParams, provider: ProviderMetadata, resource?:
     validateAuthorizationResponseIssuer({ iss, expectedIssuer: provider.issuer, issParameterSupported });
   } catch (error) {
     if (!(error instanceof IssuerMismatchError)) throw error;
-    throw new Failure(`the answer does not name ${quoteProvider(provider.issuer)} as its issuer, so it was not used`);
+    throw new Failure(`the answer does not name ${quoteRemote(provider.issuer)} as its issuer, so it was not used`);
   }
   const error = query.get("error");
   if (error) {
@@ -171,7 +172,7 @@ async function verifyAndSave(
   if (lacksScope) {
     const wasAskedFor = scopeUnion(scope).every((one) => login.previous?.scopes.includes(one));
     const advice = wasAskedFor ? "The provider did not grant that" : `Run "${target.command}" again to ask for it`;
-    throw new Failure(`it needs ${scope ? `the scope "${quoteProvider(scope)}"` : "another scope"}. ${advice}`);
+    throw new Failure(`it needs ${scope ? `the scope "${quoteRemote(scope)}"` : "another scope"}. ${advice}`);
   }
   const isRedirectOrOutage = (status >= 300 && status < 400) || status >= 500;
   if (isRedirectOrOutage) throw new Failure(`the new token is stored, but the server answered ${answer}`);

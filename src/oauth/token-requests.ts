@@ -2,13 +2,14 @@
 // nobody needs, and so lose a rotated token. They also hide the HTTP status, which tells a refusal from an outage.
 import { selectClientAuthMethod } from "@modelcontextprotocol/client";
 import { isSecureUrl } from "../config/entry/oauth.js";
+import { quoteRemote } from "../logging/quote.js";
 import type { Fields } from "../protocol/messages.js";
 import { givenFields, textIn } from "../protocol/oauth-metadata.js";
 import { Failure } from "../util/failure.js";
 import { type Grant, scopeUnion, type Tokens } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
 import { fetchWithinOrigin, type NetworkSettings, Unreachable, withFetch } from "./provider-fetch.js";
-import { quoteOAuthError, quoteProvider, withResourceHint } from "./provider-text.js";
+import { quoteOAuthError, withResourceHint } from "./provider-text.js";
 
 const MAX_REFRESH_MARGIN_MS = 60_000;
 /** Besides every 5xx. A network's own sign-in page answers with the redirects, and a proxy with 407. */
@@ -111,7 +112,7 @@ async function requestTokens(caller: Caller, grant: Registration & Partial<Grant
   const hidden = [...secrets, grant.tokens?.accessToken];
   const message = code
     ? quoteOAuthError(code, textIn(answer.error_description), hidden)
-    : quoteProvider(`HTTP ${status} ${text}`, hidden);
+    : quoteRemote(`HTTP ${status} ${text}`, hidden);
   if (TEMPORARY_ERRORS.includes(code)) throw new Unreachable(message);
   throw new TokenRefusal(code, withResourceHint(message, form.resource));
 }

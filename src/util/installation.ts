@@ -12,3 +12,6 @@ export const VERSION: string = manifest.version;
 
 /** The folders that the package consists of. */
 export const PACKAGE_FILES: string[] = manifest.files;
+
+/** How repomux introduces itself to a server. */
+export const CLIENT_INFO = { name: "repomux", version: VERSION };

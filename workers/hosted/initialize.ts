@@ -2,11 +2,9 @@ import { APPS_CAPABILITY } from "../../src/protocol/apps.js";
 import { ErrorCode } from "../../src/protocol/errors.js";
 import { type Fields, fieldsOf, isText, NEWEST_LEGACY_VERSION, type RpcError } from "../../src/protocol/messages.js";
 import { Failure } from "../../src/util/failure.js";
-import { VERSION } from "../../src/util/installation.js";
+import { CLIENT_INFO } from "../../src/util/installation.js";
 import type { Peer } from "./peer.js";
 import { HttpRefusal } from "./transports/transport.js";
-
-export const CLIENT_INFO = { name: "repomux", version: VERSION };
 
 /** One instance serves clients of every ability, so it is offered all; a caller that lacks one declines. */
 const ALL_QUESTIONS = { roots: {}, sampling: {}, elicitation: { form: {}, url: {} } };

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import type { FetchLike } from "@modelcontextprotocol/client";
 import { ErrorCode, NotDelivered } from "../../../src/protocol/errors.js";
 import { type Fields, fieldsOf, NEWEST_LEGACY_VERSION, parseJson } from "../../../src/protocol/messages.js";
+import { CLIENT_INFO } from "../../../src/util/installation.js";
 import { settlesWithin } from "../../../src/util/waiting.js";
-import { CLIENT_INFO } from "../initialize.js";
 import { Cookies } from "./cookies.js";
 import { RefusedResponse } from "./refused-response.js";
 

@@ -1,11 +1,10 @@
 import { looksSecret, secretParts } from "../../../src/config/variables/environment.js";
-import { Redactor } from "../../../src/logging/redactor.js";
+import { quoteRemote } from "../../../src/logging/quote.js";
 import { NotDelivered } from "../../../src/protocol/errors.js";
 import { fieldsOf, parseJson } from "../../../src/protocol/messages.js";
 import type { Failure } from "../../../src/util/failure.js";
 import { HttpRefusal } from "./transport.js";
 
-const MAX_REASON_LENGTH = 300;
 /** A firewall's page may have this much of styles and pictures before its text. */
 const MAX_READ_LENGTH = 512 * 1024;
 const REASON_KEYS = ["error_description", "message", "detail", "error", "title"];
@@ -33,13 +32,7 @@ export class RefusedResponse extends Response {
     const parameter = (name: string) => new RegExp(`\\b${name}=(?:"([^"]*)"|([\\w-]+))`).exec(challenge)?.slice(1);
     const ofChallenge = (parameter("error_description") ?? parameter("error"))?.join("") ?? "";
     const ofBody = readableText(this.content.slice(0, MAX_READ_LENGTH), this.headers.get("content-type") ?? "");
-    const redactor = new Redactor();
-    redactor.learn(secretsIn(this.sent));
-    const whole = redactor.redact(ofBody.includes(ofChallenge) ? ofBody : `${ofChallenge} ${ofBody}`);
-    const line = whole.replace(/[\s\p{Cc}\p{Cf}]+/gu, " ").trim();
-    if (line.length <= MAX_REASON_LENGTH) return line;
-    // The master redacts the secrets that only it knows, and would miss one that is cut in two.
-    return `${line.slice(0, MAX_REASON_LENGTH).replace(/[!#-&(-+\--~\p{Surrogate}]*$/u, "")}…`;
+    return quoteRemote(ofBody.includes(ofChallenge) ? ofBody : `${ofChallenge} ${ofBody}`, secretsIn(this.sent));
   }
 
   /** Reads as "it <message>". */

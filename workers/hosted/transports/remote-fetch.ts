@@ -7,10 +7,10 @@ import { restoreNumbers } from "../../../src/util/exact-json.js";
 import { Failure } from "../../../src/util/failure.js";
 import { diagnose, fetchThrough } from "../../../src/util/network.js";
 import { dispatcher, rereadAuthorities } from "../../runtime/network.js";
-import { withLogin } from "../login/with-login.js";
 import { withSessionCheck } from "./forgotten-session.js";
 import { RefusedResponse } from "./refused-response.js";
 import { TOO_LARGE, Unreachable } from "./transport.js";
+import { withLogin } from "./with-login.js";
 
 /** Long enough for a server to restart, short enough that its absence is reported promptly. */
 const REFUSED_TIMEOUT_MS = 3000;

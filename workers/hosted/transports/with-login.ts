@@ -3,9 +3,9 @@ import { NotDelivered } from "../../../src/protocol/errors.js";
 import type { LoginNeed, LoginRef, TokenAnswer } from "../../../src/protocol/logins.js";
 import { readProviderMetadata, readResourceMetadata } from "../../../src/protocol/oauth-metadata.js";
 import { clip } from "../../../src/util/wording.js";
-import { RefusedResponse } from "../transports/refused-response.js";
-import { currentToken, lastToken, requestToken, tokenIn } from "./access-tokens.js";
-import { LoginFailure, LoginRequired } from "./login-failure.js";
+import { currentToken, lastToken, requestToken, tokenIn } from "../login/access-tokens.js";
+import { LoginFailure, LoginRequired } from "../login/login-failure.js";
+import { RefusedResponse } from "./refused-response.js";
 
 /** With the cached token, with a newer one that the master had, and with one that it refreshed. */
 const MAX_ATTEMPTS = 3;
