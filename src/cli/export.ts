@@ -9,11 +9,11 @@ import type { Locations } from "../state/locations.js";
 import { UsageFailure } from "../util/failure.js";
 import { print, printNote, printWarning } from "./terminal.js";
 
-export async function exportConfig(locations: Locations, options: { repo?: string; all?: boolean }): Promise<void> {
+export async function exportConfig(locations: Locations, options: { repo?: string }): Promise<void> {
   const settings = await loadSettingsAndFolders(locations.configFile, { readServerFiles: readLimitedServerFiles });
   await refuseFollowedFileAsOutput(settings);
   const repo = options.repo === undefined ? undefined : repoNamed(settings, options.repo);
-  const { mcpServers, warnings, reposWithOwn } = await exportServers(locations.stateDir, settings, repo, options.all);
+  const { mcpServers, warnings, reposWithOwn } = await exportServers(locations.stateDir, settings, repo);
   const json = JSON.stringify({ mcpServers }, null, 2);
   print(json);
   for (const warning of warnings) printWarning(warning);
@@ -35,7 +35,8 @@ async function refuseFollowedFileAsOutput({ repos }: Settings): Promise<void> {
       if (followed?.ino !== output.ino || followed.dev !== output.dev) continue;
       const text = trustedTextOf(repo.path, name);
       if (text !== undefined) writeFileSync(path, text);
-      const remedy = text === undefined ? 'Get it back with "git restore"' : "It is now as you last trusted it";
+      const remedy =
+        text === undefined ? 'Get it back with "git restore"' : 'It is now as you last trusted it, so check "git diff"';
       throw new UsageFailure(
         `Nothing was exported, because the shell emptied ${path}, which repomux follows. ${remedy}. Redirect to another file.`,
       );

@@ -50,7 +50,6 @@ export function createProgram(): Command {
     .command("export")
     .description("print the servers as plain mcpServers JSON that a client can run")
     .option("--repo <name>", "all that this repository offers")
-    .option("--all", "also those with a tool filter or an envFile, which most clients ignore")
     .action(async (options) => (await import("./export.js")).exportConfig(locations(), options));
 
   program

@@ -35,16 +35,8 @@ interface Exported {
 /** Claude Code ignores `cwd`, so a shell changes the folder. */
 const IN_FOLDER = ["-c", 'cd -- "$0" && exec "$@"'];
 
-/**
- * The top-level servers, or all that one repository offers. No secret's value is in them. `all` keeps the entries that
- * have a key which most clients ignore.
- */
-export async function exportServers(
-  stateDir: string,
-  settings: Settings,
-  repo?: RepoSettings,
-  all = false,
-): Promise<Exported> {
+/** The top-level servers, or all that one repository offers. No secret's value is in them. */
+export async function exportServers(stateDir: string, settings: Settings, repo?: RepoSettings): Promise<Exported> {
   if (repo?.problem) throw new UsageFailure(`Nothing was exported, because "${repo.name}" is off: ${repo.problem}`);
   if (repo?.readOnly)
     throw new UsageFailure(
@@ -110,15 +102,8 @@ export async function exportServers(
       warn(`is left out, because it needs ${what}`);
       continue;
     }
-    const unportable = [
-      ...(filter ? ["a tool filter, which only Gemini CLI reads"] : []),
-      ...(entry.envFile ? ['an "envFile", which only VS Code and Cursor read'] : []),
-    ].join(", and ");
-    if (unportable && !all) {
-      warn(`is left out, because it has ${unportable}. --all prints it`);
-      continue;
-    }
-    if (unportable) warn(`has ${unportable}. Give any other client the same in its own way`);
+    if (filter) warn("has a tool filter, written as Gemini CLI reads it. Give any other client its own rules");
+    if (entry.envFile) warn('has an "envFile", which only VS Code and Cursor read');
     if (asked.length > 0) warn(`excludes ${asked.join(", ")}, since no client's entry can ask for approval`);
     for (const key of ["issuer", "resource", "authorizationParams"])
       if (key in fieldsOf(entry.oauth)) warn(`has "oauth.${key}", which a client may ignore, so check its login there`);

@@ -73,3 +73,22 @@ test("so do Cursor's, and nothing is imported while they cannot be read", async 
     own: { ...server, tools: { deny: ["wipe"] } },
   });
 });
+
+test.each([
+  ["Code", { "mcp.enablement": [], mcpToolCache: { serverTools: [] } }, 0],
+  ["Code", { "mcp.enablement": [["mcp.config.usrlocal.db", false]] }, 1],
+  ["Code", { "chat/selectedTools": { toolEntries: [["mcp_db_drop", false]] } }, 1],
+  ["Cursor", { "cursor/disabledGlobalMcpServers": [], applicationUser: { mcpDisabledTools: [] } }, 0],
+  ["Cursor", { "cursor/disabledGlobalMcpServers": ["user-db"] }, 1],
+  ["Cursor", { chat: "x".repeat(9000), applicationUser: { mcpDisabledTools: ["user-db|drop"] } }, 1],
+])("without sqlite3, only a switch that was used stops an import: %s %#", async (editor, state, code) => {
+  const box = sandbox();
+  box.writeConfig({});
+  box.write(
+    editor === "Code" ? ".config/Code/User/mcp.json" : ".cursor/mcp.json",
+    JSON.stringify({ mcpServers: named("db") }),
+  );
+  writeState(box, `${editor}/User/globalStorage`, state);
+  expect((await box.cli(["import"], { env: { PATH: box.path("no-programs") } })).code).toBe(code);
+  expect(configOf(box).mcpServers).toEqual(code === 0 ? named("db") : undefined);
+});

@@ -82,7 +82,7 @@ test("a deny pattern from Claude Code's rules denies, and no warning says that i
 test("export has the trusted servers, exact names for a pattern, and nothing of a repository that is off", async () => {
   const mcpServers = { db: probe({}, { tools: { deny: ["ec*"] } }) };
   const { box, shop } = shopWithWorktree({ mcpServers }, { ".mcp.json": JSON.stringify(pg("${repo.path}")) });
-  const exported = async () => JSON.parse((await box.cli(["export", "--repo", "shop", "--all"])).stdout).mcpServers;
+  const exported = async () => JSON.parse((await box.cli(["export", "--repo", "shop"])).stdout).mcpServers;
   await box.cli(["trust", "--yes"], { cwd: shop });
   expect(await exported()).toEqual(pg(".").mcpServers);
 

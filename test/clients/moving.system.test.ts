@@ -200,11 +200,7 @@ test("export prints entries that run directly, and no secret", async () => {
   };
   expect(JSON.parse((await box.cli(["export"])).stdout)).toEqual({ mcpServers: { far } });
 
-  const portable = await box.cli(["export", "--repo", "api"]);
-  expect(JSON.parse(portable.stdout)).toEqual({ mcpServers: { far } });
-  expect(portable.stderr).toMatch(/"db" is left out, because it has a tool filter.* --all prints it/);
-
-  const { stdout, stderr } = await box.cli(["export", "--repo", "api", "--all"]);
+  const { stdout, stderr } = await box.cli(["export", "--repo", "api"]);
   expect(stdout + stderr).not.toContain("s3cret");
   expect(stdout).not.toContain(api);
   const secrets = dotenv.parse(read(box.secretsFile));

@@ -11,6 +11,7 @@ test.each([
   "https://shop:pw1@db.example/shop",
   "redis://:pw1@localhost",
   "shop:pw1@tcp(localhost:3306)/shop",
+  "shop:pw1@localhost/shop",
   "shop/pw1@localhost:1521/orcl",
   "jdbc:oracle:thin:shop/pw1@//localhost/orcl",
   "jdbc:mysql://localhost/shop?user=shop&password=pw1",
@@ -20,7 +21,7 @@ test.each([
   expect(imported(["-y", "db-mcp", argument], false)).toEqual(["-y", "db-mcp", expect.stringMatching(/\$\{DB_\w+\}$/)]);
 });
 
-test.each(["sunshine95", "Tr0ub4dor&3", "admin:sunshine", "-pSunshine95"])(
+test.each(["sunshine95", "Tr0ub4dor&3", "admin:sunshine", "-pSunshine95", "sunshine-1995", "admin:123456"])(
   "a config that git would commit does not get %s",
   (argument) =>
     expect(imported(["db-mcp", "localhost", argument], true)).toEqual(["db-mcp", "localhost", "${DB_SECRET}"]),
@@ -34,6 +35,10 @@ test.each([
   "run npm:db-mcp@1.2.0",
   "dlx db-mcp@latest",
   "run server2.py 5432",
+  "run -i --rm -e PGHOST postgres:16-alpine localhost:5432 127.0.0.1 db.example:5432",
+  "tool run mcp-server-s3 us-east-1 Production v1.2.0 k8s-mcp",
+  "tool run db-mcp==1.2.0 db-mcp[cli]>=1.2 redis:latest data:/var/lib/data",
+  "db-mcp mailto:ops@example.com user:ops@example.com",
   "-y mcp-remote https://db.example/mcp",
 ])("what says what to run stays: %s", (line) => {
   expect(imported(line.split(" "), true)).toEqual(line.split(" "));

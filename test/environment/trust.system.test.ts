@@ -172,7 +172,7 @@ test("served by a worktree, a followed server is under the main checkout's rules
   await box.cli(["trust", "--yes"], { cwd: worktree });
   const permissions = { deny: ["mcp__db__exit"], ask: ["mcp__db__echo"] };
   box.write(`${main}/.claude/settings.local.json`, JSON.stringify({ permissions }));
-  const exported = () => box.cli(["export", "--repo", "shop", "--all"]);
+  const exported = () => box.cli(["export", "--repo", "shop"]);
   const { stdout, stderr } = await exported();
   expect(JSON.parse(stdout).mcpServers.db.excludeTools).toEqual(["exit", "echo"]);
   expect(stderr).toContain('"db" excludes echo, since');

@@ -140,6 +140,21 @@ test("a commit whose checks were all skipped has not passed", async () => {
   expect(await text("get_build_status")).toContain("Checks: PASSING (1 passed, 2 skipped).");
 });
 
+test("a red build is rerun though a job needs the failed one, and another deploys on main", async () => {
+  const jobs = `
+  unit: { steps: [run: npm test] }
+  e2e: { needs: unit, steps: [run: npm run e2e] }
+  ship: { needs: e2e, if: github.ref == 'refs/heads/main', environment: production }`;
+  scene.box.write("shop/.github/workflows/ci.yml", `on: [push, pull_request]\njobs:${jobs}`);
+  git("add", ".github");
+  scene.sha = scene.commit();
+  git("checkout", "-b", "flaky");
+  scene.repo.addPull(43, "flaky", scene.sha);
+  const { id } = addRun("CI", { unit: "failure", e2e: "skipped", ship: "skipped" }, { head_branch: "flaky" }).rest;
+  expect(await text("rerun_failed")).toContain("its failed jobs are running again.\nFollow");
+  expect(rerunIds()).toEqual([id]);
+});
+
 describe("a rerun that may deploy names the job, and needs the run's id", () => {
   async function expectOnlyById({ rest: { id } }) {
     const warning = `A rerun of run ${id} can start ship, which may deploy.`;
@@ -150,7 +165,8 @@ describe("a rerun that may deploy names the job, and needs the run's id", () => 
     expect(rerunIds()).toEqual([id]);
   }
 
-  test("when a job was skipped", () => expectOnlyById(addRun("CI", { unit: "failure", ship: "skipped" })));
+  test("when no workflow file explains a skipped job", () =>
+    expectOnlyById(addRun("CI", { unit: "failure", ship: "skipped" })));
 
   test("when a later run has replaced the skipped job", async () => {
     const run = addRun("CI", { unit: "failure", ship: "skipped" }, { workflow_id: 7 });

@@ -104,7 +104,7 @@ test.for(PROGRAMS)("$name has the same tools after import --move and connect, an
   expect(await session("repomux", "shop__whoami")).toEqual(direct);
 
   await box.cli(["disconnect", program.name]);
-  const { stdout } = await box.cli(["export", "--repo", "api", "--all"]);
+  const { stdout } = await box.cli(["export", "--repo", "api"]);
   const secrets = dotenv.parse(readFileSync(box.secretsFile));
   // Codex expands no variables, and opencode has a syntax of its own.
   const expands = program.name === "claude" || program.name === "gemini";

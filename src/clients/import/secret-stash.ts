@@ -31,17 +31,25 @@ const LAUNCHER_OPTION = /^(-[ymceitv]|-it|-lc|--(yes|rm|init|env|from|with|packa
 /** Connection strings that are no URL, or whose password is too short to be redacted. */
 const HOLDS_LOGIN = new RegExp(
   [
-    // user:password@tcp(host)/db, but not a package or an image with its version
-    String.raw`^(?!npm:|jsr:|github:)[\w.-]+:[^/@\s]+@(?!sha256:)`,
+    // user:password@tcp(host)/db or user:password@host/db, but not an address, or a package or image with its version
+    String.raw`^(?!npm:|jsr:|github:)[\w.-]+:[^/@\s]+@(?!sha256:)[\w.-]*[(:/]`,
     // Oracle's user/password@host:1521
     String.raw`^(jdbc:\S+:)?\w+/[^/@\s]+@/*(?!sha256:)[\w.-]+[:/]`,
     String.raw`[;&? ](password|pwd) ?= ?[^\s;&$]`,
   ].join("|"),
   "i",
 );
-/** An option, a subcommand, or the name of a file, package or image. */
-const NO_PASSWORD =
-  /^(--[\w-]+|-[a-zA-Z]{1,3}|[a-z_-]+|[\w@./-]*(\/[\w@.:-]*|\.[a-z]+|@(latest|[\d.]+))|(npm|jsr|github):\S+)$/;
+/** Arguments that are no password. Whatever moves to the secrets file is also redacted in logs and errors. */
+const NO_PASSWORD = [
+  /^(--[\w-]+|-[a-zA-Z]{1,3})$/,
+  // A word, or a name in parts such as mcp-server-s3
+  /^([A-Z]?[a-z]+|[A-Z_]+|[a-z]+(\d[a-z]*)?([_-]([a-z]+(\d[a-z]*)?|\d))+)$/,
+  // A path, a file, a host or a scoped package
+  /^[\w@.:/-]*(\/[\w@.:-]*|\.[a-z]+)$/,
+  // A version or an address, alone or after a name, and a host's port
+  /^(v?\d+(\.\d+)+|[\w.[\],-]+[@:=><~]=?(latest|v?\d{1,5}([.-][\w.-]+)?))$/,
+  /^(npm|jsr|github):\S+$/,
+];
 
 /** Collects the literal secrets of imported entries, for the secrets file. */
 export class SecretStash {
@@ -158,14 +166,16 @@ type Hide = (name: string, value: string) => string;
 /** Hides the secret in an argument: `--token X`, `--token=X`, `TOKEN=X`, `Authorization: X`, a URL, or a bare token. */
 function hideInArgument(previous: string, argument: string, hide: Hide, hideSetting: Hide): string {
   if (/^https?:\/\/[^@]*$/.test(argument)) return hideInUrl(argument, hide);
-  const [, name, separator, value] = /^([\w-]+)(=|: *(?!\/\/))(.*)$/s.exec(argument) ?? [];
+  // In `package==1.2`, what follows is a version.
+  const [, name, separator, value] = /^([\w-]+)(=(?!=\d+\.)|: *(?!\/\/))(.*)$/s.exec(argument) ?? [];
   const isNamed = separator === "=" || /^(-H|--headers?)$/.test(previous);
   const hidden = name && value && isNamed ? name + separator + hideSetting(name, value) : argument;
   if (hidden !== argument) return hidden;
   const isValue = /^--?[\w-]+$/.test(previous) && !argument.startsWith("-") && !LAUNCHER_OPTION.test(previous);
   if (isValue) return hideSetting(previous, argument);
   // The first argument, and what follows a launcher's option, say what to run.
-  const isOperand = previous !== "" && !LAUNCHER_OPTION.test(previous) && !NO_PASSWORD.test(argument);
+  const isOperand =
+    previous !== "" && !LAUNCHER_OPTION.test(previous) && !NO_PASSWORD.some((shape) => shape.test(argument));
   return isOperand ? hideSetting("", argument) : hide("", argument);
 }
 

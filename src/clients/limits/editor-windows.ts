@@ -1,6 +1,6 @@
 // VS Code and Cursor keep what is turned off in their windows in SQLite: one database for all, and one for each workspace.
 import { spawnSync } from "node:child_process";
-import { existsSync, readdirSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Fields, fieldsOf, parseJson } from "../../protocol/messages.js";
@@ -13,6 +13,11 @@ import { listIn, type RuleSource, textsIn } from "./rules.js";
 const SWITCHES_QUERY = `SELECT key, CAST(value AS TEXT) AS value FROM ItemTable
   WHERE key IN ('mcp.enablement', 'chat/selectedTools', 'mcpToolCache')
   OR key LIKE 'cursor/disabled%McpServers' OR CAST(value AS TEXT) LIKE '%"mcpDisabledTools"%'`;
+/** How a switch that was used shows in a database's bytes. Cursor's tools have two signs, since a page's end may cut one. */
+const USED_SWITCH =
+  /mcp\.enablement\[\[|chat\/selectedTools\{|disabled(Global)?McpServers\["|mcpDisabledTools":\["|"(user|project)-[\w .-]{1,200}\|/;
+const CHUNK_BYTES = 1024 * 1024;
+const OVERLAP_BYTES = 256;
 
 /** The windows of the editor that `file` belongs to, if any. Throws a `Failure` if one cannot be read. */
 export function editorWindowsOf(file: string): RuleSource[] {
@@ -69,6 +74,7 @@ function readState(database: string, file: string): Fields {
   const args = ["-init", "/dev/null", "-readonly", "-json", "-cmd", ".timeout 5000", database, SWITCHES_QUERY];
   const { status, error, stdout, stderr } = spawnSync("sqlite3", args, { encoding: "utf8", maxBuffer: Infinity });
   if (status !== 0) {
+    if (![database, `${database}-wal`].filter(existsSync).some(showsUsedSwitch)) return {};
     const cause = error ? "Install sqlite3, which reads it" : `sqlite3 says: ${stderr.trim()}`;
     throw new Failure(
       `The servers of ${file} were left alone, because ${database} may turn some of their tools off. ${cause}. ` +
@@ -77,4 +83,18 @@ function readState(database: string, file: string): Fields {
   }
   const rows = listIn(parseJson(stdout)).map(fieldsOf);
   return Object.fromEntries(rows.map(({ key, value }) => [key, parseJson(String(value))]));
+}
+
+function showsUsedSwitch(file: string): boolean {
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const descriptor = openSync(file, "r");
+  try {
+    for (let position = 0; ; position += CHUNK_BYTES - OVERLAP_BYTES) {
+      const length = readSync(descriptor, chunk, { position });
+      if (USED_SWITCH.test(chunk.toString("latin1", 0, length))) return true;
+      if (length < CHUNK_BYTES) return false;
+    }
+  } finally {
+    closeSync(descriptor);
+  }
 }

@@ -1,6 +1,6 @@
 // People link their configs into a repository of dotfiles, where a secret is one `git add -A` from being published.
 import { spawnSync } from "node:child_process";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, realpathSync } from "node:fs";
+import { appendFileSync, type Dirent, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { xdgHome } from "../../state/locations.js";
@@ -17,6 +17,9 @@ export interface GitExposure {
   /** The repository, if it is a bare one that has the home folder as its checkout. */
   gitDir?: string;
 }
+
+/** macOS asks the user before a program may look into these, or into what they hold. */
+const PRIVATE_FOLDER = /\/(Desktop|Documents|Downloads|Library|Movies|Music|Pictures|\.Trash)$/;
 
 /** Where git would commit a file, which need not exist yet. Undefined if it is ignored, or in no checkout. */
 export function gitExposureOf(file: string): GitExposure | undefined {
@@ -39,20 +42,33 @@ function exposureInBareDotfiles(real: string): GitExposure | undefined {
   const path = relative(root, real);
   if (path.startsWith("../")) return undefined;
   const [config, data] = [xdgHome("XDG_CONFIG_HOME", ".config"), xdgHome("XDG_DATA_HOME", ".local/share")];
-  // macOS asks the user before a program may look into these.
-  const inHome = pathsIn(root).filter((folder) => !/\/(Desktop|Documents|Downloads)$/.test(folder));
-  const gitDir = [...inHome, ...[...inHome, data, join(data, "yadm"), join(config, "vcsh/repo.d")].flatMap(pathsIn)]
+  // A mount that has lost its server would hang whatever touches it, also through a link.
+  const mounts = mountPoints();
+  const foldersIn = (parent: string) =>
+    entriesOf(parent)
+      .filter(
+        (entry) => entry.isDirectory() || (entry.isSymbolicLink() && parent === root && entry.name.startsWith(".")),
+      )
+      .map(({ name }) => join(parent, name))
+      .filter((folder) => !mounts.includes(folder) && !PRIVATE_FOLDER.test(folder));
+  const inHome = foldersIn(root);
+  const gitDir = [...inHome, ...[...inHome, data, join(data, "yadm"), join(config, "vcsh/repo.d")].flatMap(foldersIn)]
     .filter((folder) => basename(folder) !== ".git" && ["index", "HEAD"].every((one) => existsSync(join(folder, one))))
     .find((folder) => tracks(root, path, `--git-dir=${folder}`, "--work-tree=."));
   return gitDir === undefined ? undefined : { root, path, isTracked: true, gitDir };
 }
 
-function pathsIn(folder: string): string[] {
+function entriesOf(folder: string): Dirent[] {
   try {
-    return readdirSync(folder).map((name) => join(folder, name));
+    return readdirSync(folder, { withFileTypes: true });
   } catch {
     return [];
   }
+}
+
+function mountPoints(): string[] {
+  const table = process.platform === "linux" ? readFileSync("/proc/self/mounts", "utf8") : "";
+  return table.split("\n").map((line) => line.split(" ")[1]?.replaceAll("\\040", " ") ?? "");
 }
 
 function tracks(root: string, path: string, ...options: string[]): boolean {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { until } from "../../support/processes.js";
 import { sharedSandbox } from "../../support/sandbox.js";
 import { scenariosOn } from "../scenarios.js";
 import { checkoutOn, gatewayFor, idsIn, numbersIn, TYPE_ERROR } from "../support.js";
@@ -85,7 +86,7 @@ describe("as the owner", () => {
 
   // These routes are newer than the Gitea that runs here, so the relay answers in its place.
   test("a Gitea that can reply, resolve and rerun is asked to", async () => {
-    work.commit(workflow("pull_request", { unit: {} }));
+    work.commit(workflow("pull_request", { unit: {}, e2e: { needs: "unit" } }));
     const pr = await work.open();
     await owner.review("rita", pr, "COMMENT", onLine(1, "Why zero?"));
     await owner.runCi(work, pr, { unit: TYPE_ERROR });
@@ -99,6 +100,7 @@ describe("as the owner", () => {
     server.intercept(new RegExp(`pulls/comments/${id}/resolve`), () => ({ status: 204 }));
     expect(await text("reply", { comment_id, body: "So", resolve: true })).toContain("The thread is resolved.");
     expect(server.seen(/^POST \S+reviews/)).toEqual([]);
+    await until(async () => (await text("get_build_status")).includes("1 skipped"));
     expect(await error("rerun_failed")).toMatch(
       /cannot rerun jobs through its API. A person can, at http:\S+\/actions\/runs\/\d+/,
     );

@@ -37,7 +37,7 @@ export const rerunFailed = forgeTool<"rerun_failed">(async ({ run_id }, context)
   let firstError: Failure | undefined;
   for (const run of toRerun) {
     try {
-      const plan = await context.forge.planRerun(run, run.id === run_id && toRerun.length === 1);
+      const plan = await context.forge.planRerun(run, run.id === run_id && toRerun.length === 1, context);
       if (plan.start) {
         await plan.start().catch((error) => confirmRestart(context, run, error));
         restarted.push(`${titleOf(run)}: its failed jobs are running again.`);

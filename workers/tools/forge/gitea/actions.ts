@@ -6,6 +6,7 @@ import { enumToWords, jobName, oneLine } from "../text.js";
 import { listOf } from "./client.js";
 
 const CHANGE_EVENT = /^pull_request(_(target|sync|assign|label|milestone|review_request))?$/;
+const WORKFLOW_FOLDERS = [".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
 const OUTCOMES: Record<string, Outcome> = {
   success: "passed",
   failure: "failed",
@@ -77,6 +78,7 @@ export function runOf(slug: Slug, run: ActionRun, workflowName = run.workflow): 
     event: isChange ? "pull_request" : event,
     ref,
     workflow,
+    workflowPaths: event === "pull_request_target" ? [] : WORKFLOW_FOLDERS.map((folder) => `${folder}/${workflow}`),
     isFinished: state.outcome !== "pending",
     attempt,
   };

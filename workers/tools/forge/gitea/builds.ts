@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { Failure } from "../../../../src/util/failure.js";
 import { ignoring, Refused } from "../api/refusals.js";
+import { deployingJobs, rerunOfActions } from "../builds/actions-rerun.js";
 import {
   type Builds,
   type Check,
@@ -10,7 +11,6 @@ import {
   type JobAddress,
   type Outcome,
   type Reports,
-  rerunOfActions,
 } from "../model/builds.js";
 import { jobName, joinPresent, oneLine } from "../text.js";
 import { ActionJob, ActionJobs, ActionRun, ActionRuns, attemptOf, checksOf, runOf, stateOf } from "./actions.js";
@@ -46,9 +46,10 @@ export function buildsOf(gitea: Gitea): Builds {
     readJob: (job) => readJob(gitea, job),
     locateLog: async ({ slug, id }) => gitea.request("GET", pathIn(slug, "actions/jobs", id, "logs")),
 
-    async planRerun(run, isAskedFor) {
+    async planRerun(run, isAskedFor, checkout) {
       const jobs = (await listJobs(gitea, run.slug, run.id).catch(ifUnsupported)) ?? [];
-      return rerunOfActions(run, checksOf(jobs, run), isAskedFor, async () => {
+      const deploying = await deployingJobs(checkout, run, checksOf(jobs, run));
+      return rerunOfActions(run, deploying, isAskedFor, async () => {
         const request = gitea.request("POST", pathIn(run.slug, "actions/runs", run.id, "rerun-failed-jobs"));
         if (await gitea.write(request).catch(ifUnsupported)) return;
         throw new Failure(

@@ -1,14 +1,7 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
 import { ignoring, Refused } from "../api/refusals.js";
-import {
-  type Annotation,
-  type Builds,
-  type Check,
-  type Commit,
-  type Reports,
-  type Run,
-  rerunOfActions,
-} from "../model/builds.js";
+import { deployingJobs, rerunOfActions } from "../builds/actions-rerun.js";
+import type { Annotation, Builds, Check, Commit, Reports, Run } from "../model/builds.js";
 import { joinPresent } from "../text.js";
 import { fromCheckRun, fromJob, fromStatus, jobOf, runOf } from "./checks.js";
 import type { GitHub } from "./client.js";
@@ -39,12 +32,13 @@ export function buildsOf(github: GitHub): Builds {
       return url ? { url } : undefined;
     },
 
-    async planRerun(run, isAskedFor) {
+    async planRerun(run, isAskedFor, checkout) {
       // Only a job's check run names its deployment.
       const { listedJobs } = await readReports(github, run);
       const jobs = listedJobs?.get(run.id) ?? (await listJobs(github, run));
       const route = "POST /repos/{owner}/{repo}/actions/runs/{run_id}/rerun-failed-jobs";
-      return rerunOfActions(run, jobs, isAskedFor, () => github.change(route, { ...run.slug, run_id: run.id }));
+      const deploying = await deployingJobs(checkout, run, jobs);
+      return rerunOfActions(run, deploying, isAskedFor, () => github.change(route, { ...run.slug, run_id: run.id }));
     },
   };
 }

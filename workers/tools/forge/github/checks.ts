@@ -47,6 +47,7 @@ export function runOf(slug: Slug, run: WorkflowRun): Run {
     event: run.event,
     ref: run.head_branch ?? undefined,
     workflow: String(run.workflow_id),
+    workflowPaths: [run.path],
     isFinished: run.status === "completed",
     couldNotStart: run.conclusion === "startup_failure",
     attempt: run.run_attempt,

@@ -1,5 +1,5 @@
 import type { Slug } from "../../../../src/git/remote-url.js";
-import { oneLine } from "../text.js";
+import type { CheckoutContext } from "../../context.js";
 import type { PullAddress, PullHead } from "./pulls.js";
 
 /** Checks are listed in this order. A warning is a failure that does not count against the commit. */
@@ -78,6 +78,8 @@ export interface Run extends State {
   ref?: string;
   /** Runs of one workflow, event and ref succeed each other. */
   workflow: string;
+  /** Where its workflow file may lie in its commit. */
+  workflowPaths?: string[];
   /** Nothing more will happen unless a person acts. */
   isFinished: boolean;
   /** Its definition is invalid, so it has no jobs and cannot be rerun. */
@@ -149,15 +151,6 @@ export interface Rerun {
 
 export const RERUN_BY_ID = 'To rerun its failed jobs all the same, give its "run_id".';
 
-/** Actions reruns all failed jobs, and then those that need them. It does not say which of the skipped ones deploy. */
-export function rerunOfActions(run: Run, jobs: Check[], isAskedFor: boolean, start: Rerun["start"]): Rerun {
-  const doubtful = jobs.filter((job) => job.state === "skipped" || (job.deploys && hasFailed(job)));
-  if (doubtful.length === 0) return { notes: [], start };
-  const names = oneLine(doubtful.map(({ nameInRun }) => nameInRun).join(", "), 400);
-  const warning = `A rerun of run ${run.id} can start ${names}, which may deploy.`;
-  return isAskedFor ? { notes: [warning], start } : { notes: [`${warning} ${RERUN_BY_ID}`] };
-}
-
 export interface Builds {
   /** The runs at a commit. */
   readRuns(slug: Slug, sha: string): Promise<Run[]>;
@@ -168,7 +161,7 @@ export interface Builds {
   /** Undefined if the log is gone. An address that is its own credential has no token. */
   locateLog(job: Job): Promise<{ url: string; token?: string } | undefined>;
   /** `isAskedFor`: the caller named this very run, and no other is rerun with it. */
-  planRerun(run: Run, isAskedFor: boolean): Promise<Rerun>;
+  planRerun(run: Run, isAskedFor: boolean, checkout: CheckoutContext): Promise<Rerun>;
   /** Undefined unless the pull request is in a merge queue, or was removed from one after its last commit. */
   readMergeQueue?(pull: PullAddress): Promise<QueueState | undefined>;
   readAnnotations?(slug: Slug, checkRunId: number): Promise<Annotation[]>;
