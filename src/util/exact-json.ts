@@ -2,8 +2,11 @@
 // which compares by value and passes through the SDK's transports. `JSON.rawJSON` does neither, and needs Node 21.
 import { randomBytes } from "node:crypto";
 
-/** Random, and never written out, so that no peer's string holds it. Its rare first character makes it quick to find. */
-const MARK = `~${randomBytes(9).toString("base64url")}`;
+/**
+ * Random, and never written out, so that no peer's string holds it. Its rare first character makes it quick to find,
+ * and it survives code that puts a value in lower case.
+ */
+const MARK = `~${randomBytes(9).toString("base64url").toLowerCase()}`;
 const MARKED = new RegExp(String.raw`(?<!\\)"${MARK}(-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?)"(?!:)|${MARK}`, "g");
 /** The only key of an object that stands for JSON text, in base64. */
 const SEAL = `${MARK}${randomBytes(9).toString("base64url")}`;

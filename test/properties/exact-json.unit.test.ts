@@ -54,6 +54,7 @@ test("a number that has become part of a text or a key is written as digits", ()
   const number = String(parseExact(BIG));
   expect(stringifyExact({ [number]: `No "${number}` })).toBe(`{"${BIG}":"No \\"${BIG}"}`);
   expect(restoreNumbers(number)).toBe(BIG);
+  expect(restoreNumbers(number.toLowerCase())).toBe(BIG);
 });
 
 test.each([`{${BIG}:1}`, `[0${BIG}]`, `[${BIG}.]`, `["${BIG}`])("%s is no JSON", (text) => {
