@@ -40,6 +40,7 @@ test.each([
   ["huge bounds", object({ a: parseExact('{"maximum":9223372036854775807,"maxLength":18446744073709551615}') })],
   ["plain patterns", object({ a: { pattern: String.raw`^(?:a|\(?=)\\p{2}\-$` } })],
   ["classes", object({ a: { pattern: String.raw`^[a\[\]][b]\[[c]$` } })],
+  ["a property named __proto__", object(JSON.parse('{"__proto__":{"type":"string"}}'))],
   ["a repeated enum value", object({ a: { enum: [1, 1] } })],
   ["a condition at the top", object({ a: TEXT, b: TEXT }, { if: { required: ["a"] }, else: { required: ["b"] } })],
   ["draft 7's dependencies", object({ a: TEXT }, { $schema: DRAFT_7, dependencies: { a: ["b"] } })],

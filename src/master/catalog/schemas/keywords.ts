@@ -101,7 +101,9 @@ export function mapSubschemas(
 }
 
 export function mapValues(fields: Fields, replace: (value: unknown, key: string) => unknown): Fields {
-  return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, replace(value, key)]));
+  const copy = { ...fields };
+  for (const key in fields) copy[key] = replace(fields[key], key);
+  return copy;
 }
 
 export function pick(schema: Fields, keywords: string[]): Fields {
@@ -109,7 +111,9 @@ export function pick(schema: Fields, keywords: string[]): Fields {
 }
 
 export function omit(schema: Fields, keywords: string[]): Fields {
-  return Object.fromEntries(Object.entries(schema).filter(([keyword]) => !keywords.includes(keyword)));
+  const copy = { ...schema };
+  for (const keyword of keywords) delete copy[keyword];
+  return copy;
 }
 
 export function listOf<Member = unknown>(value: unknown): Member[] {

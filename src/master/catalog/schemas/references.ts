@@ -31,6 +31,7 @@ export function copyOf(schema: Fields): Fields {
  * from an enclosing schema, which a generator has nested without adjusting its pointers.
  */
 export function withStableReferences(root: Fields, willChange?: (pointer: string) => boolean): Fields {
+  if (!JSON.stringify(root).includes('"$ref"')) return root;
   const names = new Map<unknown, string>();
   const copies: Fields = {};
   let count = 0;
