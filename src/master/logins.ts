@@ -2,7 +2,7 @@ import type { SettingsStore } from "../config/settings-store.js";
 import type { SecretCommands } from "../config/variables/secret-commands.js";
 import type { Logger } from "../logging/log.js";
 import type { Redactor } from "../logging/redactor.js";
-import { LoginStore } from "../oauth/login-store.js";
+import { asTrusted, LoginStore } from "../oauth/login-store.js";
 import { TokenBroker } from "../oauth/token-broker.js";
 import { describeLoginNeed } from "../protocol/logins.js";
 import type { ServerSpec } from "../protocol/server-spec.js";
@@ -31,6 +31,11 @@ export class Logins {
   ) {
     const { settings, fleet, secrets, redactor, log } = services;
     this.store = new LoginStore(stateDir);
+    try {
+      this.store.topUpRoom();
+    } catch (error) {
+      log.warn(`Cannot keep room for refreshed tokens in ${this.store.folder}: ${messageOf(error)}`);
+    }
     this.broker = new TokenBroker(this.store, () => settings.current, secrets.secretOf, redactor, log);
     fleet.on("workerEvent", async (_slot, event, worker) => {
       if (event.type === "login-outcome") await this.broker.recordOutcome(event.login, event.need, event.token);
@@ -43,7 +48,7 @@ export class Logins {
   /** Why a server waits for a login, if it does. It is read from disk, so it outlasts workers and restarts. */
   problemOf({ name, login }: ServerSpec): string | undefined {
     try {
-      const need = login && this.store.read(login.id)?.need;
+      const need = login && asTrusted(this.store.read(login.id), login)?.need;
       return need && `Server "${name}" ${describeLoginNeed(need.reason, login.command)}`;
     } catch (error) {
       return messageOf(error);

@@ -12,7 +12,7 @@ import {
 } from "../protocol/oauth-metadata.js";
 import { Failure, messageOf } from "../util/failure.js";
 import { VERSION } from "../util/installation.js";
-import type { Grant } from "./login-store.js";
+import { type Grant, isAddressOf } from "./login-store.js";
 import type { LoginTarget } from "./login-target.js";
 import { fetchWithinOrigin, Unreachable } from "./provider-fetch.js";
 
@@ -38,10 +38,12 @@ export async function discover(
     return undefined;
   });
   const { origin, pathname } = new URL(url);
-  if (published && !checkResourceAllowed({ requestedResource: url, configuredResource: published.resource })) {
+  // The query is left out, since it may hold a key that is not for the provider.
+  const resource = published?.resource ?? `${origin}${pathname === "/" ? "" : pathname}`;
+  if (!oauth.resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource })) {
     throw new Failure(
-      `it asks for a token for another address, ${quoteRemote(published.resource)}. ` +
-        'If you trust that address, make it the "url" of the entry',
+      `it asks for a token for another address, ${quoteRemote(resource)}. ` +
+        'If you trust that address, make it the "url" of the entry, or its "oauth.resource"',
     );
   }
   const listed = published?.authorization_servers ?? [];
@@ -54,12 +56,10 @@ export async function discover(
   if (!provider) throw new Failure('it offers no OAuth login. If it takes a token, put that in its entry\'s "headers"');
   checkIssuer(provider, address, oauth.issuer);
   checkProvider(provider);
-  // The query is left out, since it may hold a key that is not for the provider.
-  const resource = published?.resource ?? `${origin}${pathname === "/" ? "" : pathname}`;
   return {
     provider,
     address: isAddressOf(provider.issuer, address) ? undefined : address,
-    resource: oauth.resource === false ? undefined : resource,
+    resource: oauth.resource === false ? undefined : (oauth.resource ?? resource),
     scopes: published?.scopes_supported,
   };
 }
@@ -114,11 +114,6 @@ export async function chooseClient(
     client_secret: textIn(client_secret),
     token_endpoint_auth_method: textIn(token_endpoint_auth_method),
   };
-}
-
-/** URL libraries add a slash to a bare origin. */
-function isAddressOf(issuer: string | undefined, address: string): boolean {
-  return issuer !== undefined && (address === issuer || address === `${issuer}/`);
 }
 
 /** Metadata under another's name could send the user to that provider, and the code to its own (RFC 8414, section 3.3). */

@@ -1,14 +1,19 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { OAuthClientInformationMixed } from "@modelcontextprotocol/client";
-import type { LoginNeed } from "../protocol/logins.js";
+import type { LoginNeed, LoginRef } from "../protocol/logins.js";
 import type { ProviderMetadata } from "../protocol/oauth-metadata.js";
+import { reserveRoom } from "../state/in-place.js";
 import { ensureStateDir, StateFile } from "../state/state-files.js";
 import { withStateLock } from "../state/state-lock.js";
-import { Failure, isDiskFull, messageOf } from "../util/failure.js";
-import { ensureRoom, writeWithRoom } from "./reserved-room.js";
+import { codeOf, Failure, isDiskFull, messageOf } from "../util/failure.js";
 
 const FORMAT = 1;
+/** A refresh spends the stored token, so its successor must fit on a full disk. Servers take half this for all headers. */
+const SPARE_BYTES = 32 * 1024;
+/** A successor is about as long as the token that it replaces. */
+const LEAST_SPARE_BYTES = 1024;
 
 export interface Tokens {
   accessToken: string;
@@ -76,13 +81,15 @@ export class LoginStore {
       const before = this.read(id);
       const after = change(before);
       if (after === before) return before;
-      if (after) writeWithRoom(file.path, JSON.stringify({ format: FORMAT, ...after }));
-      else file.remove();
+      if (!after) file.remove();
+      // Tokens that are still good are not put at risk for a note beside them.
+      else if (isDeepStrictEqual(after.grant, before?.grant)) file.write(after);
+      else file.writeOrOverwrite(after);
       return before;
     };
     return withStateLock(this.stateDir, "logins", apply).catch((error) => {
-      // A full disk may have no room even for the lock's empty file, and a refreshed token must not be lost over that.
-      if (!isDiskFull(error)) throw error;
+      // A refreshed token must not be lost because the lock's empty file cannot be made.
+      if (!isDiskFull(error) && codeOf(error) !== "EACCES") throw error;
       return apply();
     });
   }
@@ -90,16 +97,38 @@ export class LoginStore {
   /** Throws if a refreshed token could not be stored. */
   ensureRoom(id: string): void {
     try {
-      ensureRoom(this.file(id).path);
+      reserveRoom(this.file(id).path, LEAST_SPARE_BYTES);
     } catch (error) {
-      const fix = isDiskFull(error) ? "Free some space on that disk" : "Make that folder writable";
+      let fix = isDiskFull(error) ? "Free some space on that disk" : "Make that folder and its files writable";
+      if (codeOf(error) === "EFBIG") fix = "Raise the gateway's file size limit (ulimit -f)";
       throw new Failure(`a new token could not be stored in ${this.folder} (${messageOf(error)}). ${fix}`);
     }
   }
 
-  private file(id: string): StateFile<LoginRecord> {
-    return new StateFile(join(this.folder, `${id}.json`), FORMAT);
+  /** Gives the full spare room to each login that was stored without it, before the disk fills. */
+  topUpRoom(): void {
+    for (const id of this.ids()) {
+      const { path } = this.file(id);
+      if (statSync(path).size < SPARE_BYTES && this.read(id)?.grant) reserveRoom(path, SPARE_BYTES);
+    }
   }
+
+  private file(id: string): StateFile<LoginRecord> {
+    return new StateFile(join(this.folder, `${id}.json`), FORMAT, { spareBytes: SPARE_BYTES });
+  }
+}
+
+/** URL libraries add a slash to a bare origin. */
+export function isAddressOf(issuer: string | undefined, address: string): boolean {
+  return issuer !== undefined && (address === issuer || address === `${issuer}/`);
+}
+
+/** A record as an entry may use it: without a grant from an issuer that the entry does not trust. */
+export function asTrusted(record: LoginRecord | undefined, { issuer }: Pick<LoginRef, "issuer">) {
+  if (!record?.grant) return record;
+  if (issuer ? isAddressOf(record.grant.provider.issuer, issuer) : !record.previous?.address) return record;
+  const reason = 'needs a new login, since "oauth.issuer" does not name the issuer of the last one';
+  return { ...record, grant: undefined, need: { reason } };
 }
 
 /** Many providers keep one grant for a user and a client, and revoke all of its tokens at once (RFC 7009, section 1). */

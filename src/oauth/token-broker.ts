@@ -9,6 +9,7 @@ import { messageOf } from "../util/failure.js";
 import { importIsolated } from "../util/running-package.js";
 import { settlesWithin } from "../util/waiting.js";
 import {
+  asTrusted,
   canRevokeAlone,
   type Grant,
   type LoginRecord,
@@ -115,8 +116,9 @@ export class TokenBroker {
 
   private read(id: string): LoginRecord | undefined {
     const record = this.withUnsaved(id, this.store.read(id));
+    const target = loginTargets(this.settings()).get(id);
     if (record?.grant) this.redactor.learnShortLived(id, secretsOf(record.grant));
-    return record;
+    return target ? asTrusted(record, target) : record;
   }
 
   private withUnsaved(id: string, record?: LoginRecord): LoginRecord | undefined {
@@ -173,10 +175,11 @@ export class TokenBroker {
   private async onRefusal(target: LoginTarget, grant: Grant, code: string, message: string): Promise<TokenAnswer> {
     const reason = `needs a new login, since its provider refused to refresh the last one: ${message}`;
     this.log.warn({ server: target.name }, `Server "${target.name}" ${reason}`);
-    await this.store.update(target.id, (record) => {
+    const change = (record?: LoginRecord) => {
       if (record?.grant?.id !== grant.id) return record;
       return { ...record, grant: code === "invalid_grant" ? undefined : grant, need: { reason } };
-    });
+    };
+    await this.store.update(target.id, change).catch((error) => this.warnUnsaved(target.name, error));
     return { kind: "none", reason };
   }
 

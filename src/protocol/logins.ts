@@ -2,8 +2,10 @@
 
 /** Which login a remote server uses. An entry that sends its own "Authorization" header has none. */
 export interface LoginRef {
-  /** Derived from the server's name, URL, client and issuer, so a token never follows an entry to another address. */
+  /** Derived from the server's name, URL and client, so a token never follows an entry to another address. */
   id: string;
+  /** The entry's `oauth.issuer`. */
+  issuer?: string;
   /** What the user runs to log in. */
   command: string;
   /** The entry has an `oauth` key, so a 401 calls for a login whatever the server publishes. */

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type WriteFileAtomic from "write-file-atomic";
 import { parseExact, stringifyExact } from "../util/exact-json.js";
 import { Failure, isDiskFull, messageOf } from "../util/failure.js";
+import { overwrite } from "./in-place.js";
 
 const require = createRequire(import.meta.url);
 
@@ -52,6 +53,8 @@ export function writeAtomically(
 ): void {
   // Loaded on first use, because most workers never write a file.
   const writeFileAtomic: typeof WriteFileAtomic = require("write-file-atomic");
+  // The library's exit hook undoes Node's ignoring of this signal, so a write past `ulimit -f` would end the process.
+  if (process.listenerCount("SIGXFSZ") === 0) process.on("SIGXFSZ", () => {});
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   // The library's own write ignores a short count, so a full disk would leave a cut file. `writeFileSync` throws.
   // https://github.com/coder/xum/pull/4282
@@ -61,6 +64,8 @@ export function writeAtomically(
 interface StateFileOptions extends WriteOptions {
   /** A cache is rebuilt, whichever version wrote it. */
   isCache?: boolean;
+  /** Spaces at the end of the file, into which `writeOrOverwrite` can grow on a full disk. */
+  spareBytes?: number;
 }
 
 /**
@@ -88,7 +93,17 @@ export class StateFile<T extends object> {
 
   write(content: T): void {
     this.assertNotNewer();
-    writeAtomically(this.path, `${stringifyExact({ format: this.format, ...content })}\n`, 0o600, this.options);
+    writeAtomically(this.path, this.textOf(content) + " ".repeat(this.options.spareBytes ?? 0), 0o600, this.options);
+  }
+
+  /** For content that must be stored even where no new file can be. A power cut may then leave the file damaged. */
+  writeOrOverwrite(content: T): void {
+    try {
+      this.write(content);
+    } catch {
+      this.assertNotNewer();
+      overwrite(this.path, this.textOf(content));
+    }
   }
 
   /** For a file that the gateway can go on without, as on a full disk. */
@@ -107,6 +122,10 @@ export class StateFile<T extends object> {
 
   assertNotNewer(): void {
     if (!this.options.isCache) this.read();
+  }
+
+  private textOf(content: T): string {
+    return `${stringifyExact({ format: this.format, ...content })}\n`;
   }
 
   private parse(): { format: number } {

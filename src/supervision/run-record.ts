@@ -1,5 +1,7 @@
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "../logging/log.js";
+import { overwrite } from "../state/in-place.js";
 import { StateFile, stateFile } from "../state/state-files.js";
 import { withStateLock } from "../state/state-lock.js";
 import { Failure, messageOf } from "../util/failure.js";
@@ -97,7 +99,8 @@ export class RunRecord {
         commandToken,
         groups: [],
       };
-      runFile(stateDir).write(run);
+      if (!earlier && existsSync(spareFile(stateDir))) renameSync(spareFile(stateDir), runFile(stateDir).path);
+      runFile(stateDir).writeOrOverwrite(run);
       return new RunRecord(stateDir, run, earlier && !earlier.isRestarting ? { run: earlier, cleared } : undefined);
     });
   }
@@ -150,8 +153,15 @@ export class RunRecord {
 
   release(): void {
     if (this.isRestarting) this.save();
-    else this.attempt(() => runFile(this.stateDir).remove());
+    else this.attempt(() => this.setAside());
     this.released = true;
+  }
+
+  private setAside(): void {
+    const file = runFile(this.stateDir);
+    if (!file.read()) return;
+    renameSync(file.path, spareFile(this.stateDir));
+    overwrite(spareFile(this.stateDir), "");
   }
 
   private saveSoon(): void {
@@ -162,7 +172,7 @@ export class RunRecord {
 
   private save(): void {
     this.saveIsDue = false;
-    if (!this.released) this.attempt(() => runFile(this.stateDir).write(this.run));
+    if (!this.released) this.attempt(() => runFile(this.stateDir).writeOrOverwrite(this.run));
   }
 
   /** A full disk must not end a gateway that is otherwise fine. */
@@ -178,6 +188,11 @@ export class RunRecord {
 function runFile(stateDir: string): StateFile<Run> {
   // The record is rewritten for every child process, and no process in it outlives a power cut.
   return stateFile(stateDir, "run.json", { fsync: false });
+}
+
+/** Keeps the record's room between two runs, so that a gateway can start on a full disk. */
+function spareFile(stateDir: string): string {
+  return join(stateDir, "run.spare");
 }
 
 function isAlive(run: Run): boolean {

@@ -65,12 +65,28 @@ test("import keeps a client's OAuth settings, moves its secret out, and names th
   expect(exported.stderr).toContain('"odd" has "oauth.resource", which a client may ignore');
 });
 
-test("import leaves out another client's own value for resource", async () => {
+test("import keeps an address as the resource", async () => {
   const box = sandbox();
   const file = box.write("mcp.json", JSON.stringify({ mcpServers: { own: { url, oauth: { resource: url } } } }));
-  const { stdout, stderr } = await box.cli(["import", file]);
-  expect(stdout + stderr).toContain("oauth.resource");
-  expect(oauthSettings(box)).toEqual({ own: { scopes: [] } });
+  await box.cli(["import", file]);
+  expect(oauthSettings(box)).toEqual({ own: { scopes: [], resource: url } });
+});
+
+test.each([
+  ["resource", [url]],
+  ["resource", "false"],
+  ["issuer", { url }],
+  ["issuer", false],
+  ["authorizationParams", "prompt=consent"],
+  ["authorizationParams", { claims: { id_token: {} } }],
+  ["clientId", []],
+])("the oauth.%s %j disables only its entry", (key, value) => {
+  const box = sandbox();
+  box.writeConfig({ mcpServers: { wrong: { url, oauth: { [key]: value } }, right: { url } } });
+  expect(loadSettings(box.configFile).sharedServers.map(({ launch }) => launch.problem)).toEqual([
+    expect.stringMatching(`^mcpServers.wrong.oauth.${key}.*: expected`),
+    undefined,
+  ]);
 });
 
 test("authorizationParams cannot replace what keeps a login safe", () => {

@@ -84,6 +84,26 @@ test.each(["the bare origin", "https://id.example"])("an issuer that is %s works
   }
 });
 
+test("a login survives an oauth.issuer that names its provider", async () => {
+  const { box, provider, configure, expireTokens } = await setUp();
+  await logIn(box);
+  configure({ issuer: provider.issuer });
+  const client = await (await box.serve()).connect("modern");
+  expireTokens();
+  expect(await client.text("issues__read")).toBe("did read");
+});
+
+test("an address in oauth.resource is sent at each step", async () => {
+  const { box, seen, configure, expireTokens } = await setUp();
+  const resource = "api://issues";
+  configure({ resource });
+  await logIn(box);
+  const client = await (await box.serve()).connect("modern");
+  expireTokens();
+  expect(await client.text("issues__read")).toBe("did read");
+  expect(Object.values(seen)).toMatchObject([[{ resource }], [{ resource }], [{ resource }]]);
+});
+
 test("a client's secret does not go to another provider that claims the trusted issuer", async () => {
   const { box, odd, seen, origin, provider, configure, refusal } = await setUp();
   odd.metadata = { issuer: origin };

@@ -10,6 +10,7 @@ const OWN_KEYS = new Map([
   ["redirecturi", "redirectUri"],
   ["callbackurl", "redirectUri"],
   ["issuer", "issuer"],
+  ["resource", "resource"],
   ["authorizationparams", "authorizationParams"],
 ]);
 
@@ -31,8 +32,6 @@ export function readClientOAuth(written: unknown): ClientOAuth | undefined {
     const ownKey = OWN_KEYS.get(name);
     if (value === null || name === "enabled") continue;
     if (ownKey) own[ownKey] = value;
-    // A text here is another client's own value for the parameter.
-    else if (name === "resource" && typeof value === "boolean") own.resource = value;
     // Claude Code's address for that port is the one that the provider has on file.
     else if (name === "callbackport") own.redirectUri ??= `http://localhost:${value}/callback`;
     else other[key] = value;

@@ -39,9 +39,9 @@ export const oauthSchema = z
           .optional()
           .describe("The issuer to expect, where the provider's metadata names another than its address."),
         resource: z
-          .boolean("expected false, to send no resource parameter")
+          .union([z.boolean(), z.string()], "expected an address, or false")
           .optional()
-          .describe("false sends no resource parameter."),
+          .describe("The address to send as the resource parameter, or false for none. Default: the server's."),
         authorizationParams: z
           .record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text"))
           .optional()
@@ -59,7 +59,7 @@ export interface OAuthSettings {
   scopes: string[];
   redirectUri?: string;
   issuer?: string;
-  resource?: boolean;
+  resource?: string | false;
   authorizationParams?: Record<string, string>;
 }
 
@@ -78,10 +78,8 @@ export function resolveLogin(
   const isRepoSpecific = key.startsWith("repositories.") || usesRepoVariables(entry.url ?? "");
   const repoFlag = isRepoSpecific ? expander.text(key, " --repo ${repo.name}") : "";
   const login = {
-    id: digest(
-      JSON.stringify([name, url, oauth.clientId, oauth.clientMetadataUrl, ...(oauth.issuer ? [oauth.issuer] : [])]),
-      32,
-    ),
+    id: digest(JSON.stringify([name, url, oauth.clientId, oauth.clientMetadataUrl]), 32),
+    issuer: oauth.issuer,
     command: `repomux login ${shellWord(name)}${repoFlag}`,
     isConfigured: entry.oauth !== undefined,
   };
@@ -99,12 +97,15 @@ export function isLoopbackUrl(url: string): boolean {
 }
 
 function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expander: EntryExpander): OAuthSettings {
-  const expand = (name: Exclude<keyof OAuthSettings, "scopes" | "resource" | "authorizationParams">) =>
-    expander.text(`${key}.${name}`, oauth[name] ?? "", name === "clientSecret" ? "use" : "load").trim() || undefined;
+  const expand = (name: Exclude<keyof OAuthSettings, "scopes" | "authorizationParams">) => {
+    const text = typeof oauth[name] === "string" ? oauth[name] : "";
+    return expander.text(`${key}.${name}`, text, name === "clientSecret" ? "use" : "load").trim() || undefined;
+  };
   const clientId = expand("clientId");
   const clientSecret = expand("clientSecret");
   const clientMetadataUrl = expand("clientMetadataUrl");
   const redirectUri = expand("redirectUri");
+  const resource = expand("resource");
   const scopeText = expander.text(`${key}.scopes`, [oauth.scopes ?? []].flat().join(" "), "load");
 
   if (clientSecret) expander.hide("clientSecret", clientSecret);
@@ -115,6 +116,7 @@ function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expand
   if (redirectUri && !isSecureUrl(redirectUri)) {
     expander.fail(`${key}.redirectUri`, "expected an address such as http://127.0.0.1:8765/callback, or an https one");
   }
+  if (resource && !URL.canParse(resource)) expander.fail(`${key}.resource`, "expected an address, or false");
   return {
     clientId,
     clientSecret,
@@ -122,7 +124,7 @@ function expandSettings(oauth: Exclude<OAuthEntry, boolean>, key: string, expand
     redirectUri,
     scopes: scopeText.split(/\s+/).filter(Boolean),
     issuer: expand("issuer"),
-    resource: oauth.resource,
+    resource: oauth.resource === false ? false : resource,
     authorizationParams: oauth.authorizationParams && expandParams(oauth.authorizationParams, key, expander),
   };
 }

@@ -1,9 +1,11 @@
 import { z } from "zod";
-import { isFields } from "../../protocol/messages.js";
+import { fieldsOf, isFields } from "../../protocol/messages.js";
 import { isLoopback } from "../../supervision/ports.js";
 import { UsageFailure } from "../../util/failure.js";
 import { nearestWord } from "../../util/spelling.js";
+import { oauthSchema } from "../entry/oauth.js";
 import { withOwnKeys } from "../entry/plain-entry.js";
+import { writtenEntries } from "../entry/written-entries.js";
 import type { JsonSource, KeyPath } from "../source.js";
 import { expand, type Variables } from "../variables/variables.js";
 import { findLostLimits, type UnknownKey } from "./lost-limits.js";
@@ -41,6 +43,14 @@ export function validateConfig(source: JsonSource, variables: Variables): Valida
     ...lostLimits.map(({ path, message }) => source.describe(path, message)),
     ...ignored.map(({ path, nearest }) => source.describe(path, `unknown key, ignored. The nearest is "${nearest}".`)),
   ];
+  // Clients give the keys under "oauth" meanings of their own, so a value that is wrong here stops only its entry.
+  for (const { path, written } of writtenEntries(fieldsOf(value))) {
+    const issues = oauthSchema.optional().safeParse(written.oauth).error?.issues ?? [];
+    const [issue] = issues.flatMap((one) => specificIssues(one, [...path, "oauth"]));
+    if (!issue) continue;
+    entryProblems.set(path.join("."), `${issue.path.join(".")}: ${issue.message}.`);
+    written.oauth = undefined;
+  }
   const parsed = configSchema.safeParse(value, {
     error: (issue) => (issue.code === "invalid_type" && issue.input === undefined ? "is required" : undefined),
   });

@@ -1,4 +1,4 @@
-import { LoginStore } from "../../oauth/login-store.js";
+import { asTrusted, LoginStore } from "../../oauth/login-store.js";
 import { type LoginTarget, loginTargets } from "../../oauth/login-target.js";
 import { listOf } from "../../util/wording.js";
 import { error, type Finding, ok } from "../finding.js";
@@ -13,8 +13,8 @@ export function checkLogins({ settings, stateDir }: Setup): Finding[] {
   return problems.length > 0 || loggedIn.length === 0 ? problems : [ok(`Logged in to ${listOf(loggedIn)}.`)];
 }
 
-function problemOf({ id, name, command, isConfigured }: LoginTarget, store: LoginStore): Finding | undefined {
-  const { grant, need } = store.read(id) ?? {};
+function problemOf({ id, name, command, isConfigured, issuer }: LoginTarget, store: LoginStore): Finding | undefined {
+  const { grant, need } = asTrusted(store.read(id), { issuer }) ?? {};
   const reason = need?.reason ?? (isConfigured && !grant ? 'has an "oauth" key, and no login yet' : undefined);
   return reason === undefined ? undefined : error(`Server "${name}" ${reason}.`, `Run: ${command}`);
 }

@@ -1,5 +1,5 @@
 // A worker's copies of the master's access tokens, by login id.
-import type { LoginNeed, TokenAnswer } from "../../../src/protocol/logins.js";
+import type { LoginNeed, LoginRef, TokenAnswer } from "../../../src/protocol/logins.js";
 import { askMaster, tellMaster } from "../../runtime/master-link.js";
 
 /** Bounds how long a token is used if the news of a logout never comes. */
@@ -7,6 +7,8 @@ const MAX_CACHE_MS = 60_000;
 
 interface CachedAnswer {
   answer: TokenAnswer;
+  /** The answer may be another once the entry trusts another issuer. */
+  issuer?: string;
   /** By the wall clock, which goes on while a laptop sleeps, as a token's life does. */
   useUntil: number;
   /** The master has been told that the server answers. */
@@ -15,9 +17,9 @@ interface CachedAnswer {
 
 const cache = new Map<string, CachedAnswer>();
 
-export function currentToken(login: string): TokenAnswer | Promise<TokenAnswer> {
-  const cached = cache.get(login);
-  return cached && Date.now() < cached.useUntil ? cached.answer : requestToken(login);
+export function currentToken(login: LoginRef): TokenAnswer | Promise<TokenAnswer> {
+  const cached = cache.get(login.id);
+  return cached && cached.issuer === login.issuer && Date.now() < cached.useUntil ? cached.answer : requestToken(login);
 }
 
 /** Whatever its age. */
@@ -30,7 +32,7 @@ export function tokenIn(answer?: TokenAnswer): string | undefined {
 }
 
 /** With a `refusedToken`, the master refreshes it unless it has a newer one. */
-export async function requestToken(login: string, refusedToken?: string): Promise<TokenAnswer> {
+export async function requestToken({ id: login, issuer }: LoginRef, refusedToken?: string): Promise<TokenAnswer> {
   const { answer } = await askMaster<"token">((requestId) => ({
     type: "token-request",
     requestId,
@@ -39,7 +41,7 @@ export async function requestToken(login: string, refusedToken?: string): Promis
   }));
   const useForMs = Math.min((answer.kind === "token" ? answer.useForMs : undefined) ?? MAX_CACHE_MS, MAX_CACHE_MS);
   if (answer.kind === "unavailable") cache.delete(login);
-  else cache.set(login, { answer, useUntil: Date.now() + useForMs });
+  else cache.set(login, { answer, issuer, useUntil: Date.now() + useForMs });
   return answer;
 }
 

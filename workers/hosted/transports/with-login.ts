@@ -27,7 +27,7 @@ export function withLogin(send: FetchLike, login: LoginRef, serverUrl: URL): Fet
     // Ending a session is not worth a refresh, least of all while the gateway stops.
     if (init.method === "DELETE") return send(url, withToken(init, lastToken(login.id)));
 
-    let answer = await currentToken(login.id);
+    let answer = await currentToken(login);
     let wasRefreshed = false;
     for (let attempt = 1; ; attempt++) {
       if (answer.kind === "unavailable") throw new LoginFailure(answer.reason);
@@ -40,7 +40,7 @@ export function withLogin(send: FetchLike, login: LoginRef, serverUrl: URL): Fet
 
       if (wasRefreshed && response.status === 401) refreshPausedUntil.set(login.id, Date.now() + REFRESH_PAUSE_MS);
       const mayRefresh = response.status === 401 && Date.now() >= (refreshPausedUntil.get(login.id) ?? 0);
-      if (attempt < MAX_ATTEMPTS) answer = await requestToken(login.id, mayRefresh ? token : undefined);
+      if (attempt < MAX_ATTEMPTS) answer = await requestToken(login, mayRefresh ? token : undefined);
       wasRefreshed = answer.kind === "token" && answer.isRefreshed;
       if (answer.kind === "unavailable" || (answer.kind === "token" && answer.accessToken !== token)) continue;
 
