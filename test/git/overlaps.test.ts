@@ -133,6 +133,15 @@ test("a file is taken as git would commit it, whatever its name", async () => {
   ]);
 });
 
+test("the attributes that a sparse checkout leaves out still apply", async () => {
+  const mine = fresh({ "src/a.txt": numbered(), ".gitattributes": "*.txt eol=crlf\n" });
+  const other = mine.worktree("other");
+  other.commit("Other", { "src/a.txt": numbered({ 20: "other" }) });
+  mine.git("sparse-checkout", "set", "--no-cone", "/src/");
+  mine.write("src/a.txt", numbered({ 2: "mine" }).replaceAll("\n", "\r\n"));
+  expect(await mine.text("git_overlaps")).toContain("1 changed the same files, 0 would conflict");
+});
+
 test("it writes nothing to the repository, takes no lock, and runs no hook or merge driver", async () => {
   const mine = fresh({ "a.txt": numbered(), "b.txt": "b\n", ".gitattributes": "a.txt merge=own\n" });
   const other = mine.worktree("other");

@@ -1,10 +1,9 @@
 // The parts of a project that a walk of the checkout passes over without a word, so that an answer can name them.
-import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { CheckoutContext, ToolContext } from "../context.js";
 import { entriesOf, tryGit } from "../git/git.js";
-import { gitDirOf } from "../git/git-dir.js";
+import { isSparseCheckout } from "../git/git-dir.js";
 import { listSubmodules } from "../git/submodules.js";
 import { isPlainFile } from "../source-file.js";
 import { forEachYielding } from "./for-each-yielding.js";
@@ -63,12 +62,6 @@ async function listAllSubmodules(context: CheckoutContext, folder: string): Prom
 async function listIgnoredIn(context: CheckoutContext, folder: string): Promise<string[]> {
   const { stdout } = await tryGit({ ...context, checkout: join(context.checkout, folder) }, LIST_TRACKED_BUT_IGNORED);
   return entriesOf(stdout).map((path) => `${folder}/${path}`);
-}
-
-/** The file of patterns stays when sparse checkout is turned off, so its absence only saves a run of git. */
-async function isSparseCheckout(context: CheckoutContext): Promise<boolean> {
-  if (!existsSync(join(gitDirOf(context.checkout), "info/sparse-checkout"))) return false;
-  return (await tryGit(context, ["config", "--type=bool", "core.sparseCheckout"])).stdout.trim() === "true";
 }
 
 async function matchingAmong(context: CheckoutContext, pattern: Pattern, paths: string[]): Promise<string[]> {

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import { findIndexLock } from "../../../src/git/index-lock.js";
 import type { CheckoutContext } from "../context.js";
 import { readBytes } from "../source-file.js";
-import { findCommit } from "./git.js";
+import { findCommit, tryGit } from "./git.js";
 
 /** The file that each operation keeps in the git folder while it is under way. */
 const MARKER_FILES = {
@@ -26,6 +26,12 @@ export function readPointer(file: string): string {
 
 export function gitDirOf(checkout: string): string {
   return resolve(checkout, /^gitdir: (.+)/.exec(readPointer(join(checkout, ".git")))?.[1] ?? ".git");
+}
+
+/** The file of patterns stays when sparse checkout is turned off, so its absence only saves a run of git. */
+export async function isSparseCheckout(context: CheckoutContext): Promise<boolean> {
+  if (!existsSync(join(gitDirOf(context.checkout), "info/sparse-checkout"))) return false;
+  return (await tryGit(context, ["config", "--type=bool", "core.sparseCheckout"])).stdout.trim() === "true";
 }
 
 /** Names the merge, rebase or other operation that is under way. Empty if there is none. */

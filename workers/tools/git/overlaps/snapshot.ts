@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { plural } from "../../../../src/util/wording.js";
 import type { CheckoutContext } from "../../context.js";
 import { entriesOf, git, parseEntries, type TreeEntry } from "../git.js";
-import { describeOperation } from "../git-dir.js";
+import { describeOperation, isSparseCheckout } from "../git-dir.js";
 import type { Scratch } from "./scratch.js";
 
 export interface Snapshot {
@@ -45,6 +45,7 @@ const PLAIN_INDEX = [
   "core.safecrlf=false",
   "core.looseCompression=0",
 ];
+const LIST_ATTRIBUTES = ["ls-files", "-z", "--stage", "--cached", "--ignored", "--exclude=.gitattributes"];
 const PLAIN_IMPORT = ["fastimport.unpackLimit=0", "core.fsync=none", "core.ignoreCase=false"];
 
 /** Undefined before the first commit. */
@@ -85,9 +86,13 @@ async function storeFiles(context: CheckoutContext, scratch: Scratch, paths: str
       input: `${lines.join("\0")}\0`,
       settings: [...PLAIN_INDEX, `lfs.storage=${scratch.lfsStorage}`],
     });
-  if (inHead.length > 0) await update(["--index-info"], inHead);
+  // Git takes a .gitattributes that is not on disk from the index.
+  const attributes = (await isSparseCheckout(context)) ? entriesOf(await git(context, LIST_ATTRIBUTES)) : [];
+  const known = [...attributes, ...inHead];
+  if (known.length > 0) await update(["--index-info"], known);
   await update(["--add", "--remove", "--replace", "--stdin"], paths);
-  return parseEntries(await git(withIndex, ["ls-files", "-z", "--stage"]));
+  const stored = new Set(paths);
+  return parseEntries(await git(withIndex, ["ls-files", "-z", "--stage"])).filter(({ path }) => stored.has(path));
 }
 
 /** https://git-scm.com/docs/git-fast-import#_filemodify */
