@@ -7,7 +7,7 @@ import { createServer } from "node:tls";
 import { beforeAll, expect, test } from "vitest";
 import { authorityProblems } from "../../src/util/authorities.js";
 import { createDispatcher, diagnose, fetchThrough } from "../../src/util/network.js";
-import { sharedSandbox } from "../support/sandbox.js";
+import { sandbox, sharedSandbox } from "../support/sandbox.js";
 import { listen, scriptedRemote } from "../support/scripted.js";
 
 const box = sharedSandbox();
@@ -88,16 +88,40 @@ test("an authority is trusted through a SOCKS proxy", async () => {
 test("an entry's authority is its own, and the gateway's is reported until it is mended", async () => {
   const url = `https://127.0.0.1:${port}/mcp`;
   const mcpServers = {
-    own: { url, env: { SSL_CERT_FILE: "${HOME}/ca.pem", NODE_TLS_REJECT_UNAUTHORIZED: "0" } },
+    own: {
+      url,
+      env: { SSL_CERT_FILE: "${HOME}/ca.pem", HTTPS_PROXY: "${ALL_PROXY}", NODE_TLS_REJECT_UNAUTHORIZED: "0" },
+    },
     other: { url, env: { CURL_CA_BUNDLE: box.path("key.pem") } },
   };
   const gateway = await box.serve({ mcpServers }, { env: { SSL_CERT_FILE: box.path("later.pem") } });
   const client = await gateway.connect("modern");
   expect(await client.text("own__run")).toBe("ran");
   expect(await client.error("other__run")).toMatch(/not trusted.*SSL_CERT_FILE has no effect.*later\.pem/);
-  for (const setting of ["SSL_CERT_FILE", "other.env.CURL_CA_BUNDLE", "env.NODE_TLS_REJECT_UNAUTHORIZED"])
+  for (const setting of [
+    "SSL_CERT_FILE",
+    "own.env.HTTPS_PROXY",
+    "other.env.CURL_CA_BUNDLE",
+    "env.NODE_TLS_REJECT_UNAUTHORIZED",
+  ])
     expect(gateway.log()).toContain(`${setting} has no effect`);
   box.write("later.pem", pem);
   await gateway.reload();
   expect(await client.text("other__run")).toBe("ran");
+});
+
+test("an entry's proxy overrides the gateway's, in whichever case each is spelt", async () => {
+  const proxyAt = (port) => `http://127.0.0.1:${port}`;
+  const proxy = createTcpServer(async (socket) => {
+    await once(socket, "data");
+    socket.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeTo(port, socket);
+  });
+  const refusing = createTcpServer((socket) => socket.destroy());
+  const env = { HTTPS_PROXY: proxyAt(await listen(box, proxy)), SSL_CERT_FILE: box.path("ca.pem") };
+  const gateway = await sandbox().serve(
+    { mcpServers: { own: { url: "https://shop.invalid/mcp", env } } },
+    { env: { https_proxy: proxyAt(await listen(box, refusing)) } },
+  );
+  expect(await (await gateway.connect("modern")).text("own__run")).toBe("ran");
 });

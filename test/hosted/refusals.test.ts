@@ -73,6 +73,27 @@ test.each([400, 404, 410])("a tool's own error about a session, with %i, does no
   expect(remote.runs).toBe(2);
 });
 
+test("a server without sessions runs a call once, whose error with 400 is about a session", async () => {
+  let runs = 0;
+  const error = { code: -32000, message: "The browser session is gone" };
+  const client = await serve(({ method, send }) => method === "tools/call" && ++runs && send({ error }, 400));
+  await expect(client.call("far__run")).rejects.toThrow(error.message);
+  expect(runs).toBe(1);
+});
+
+test.each([401, 404])("a call is not repeated when its stream's resumption gets %i", async (status) => {
+  const { remote, client } = await serveSessions(status, { scope: "shared" });
+  remote.odd = ({ method, resumesAfter, response, write }) => {
+    if (resumesAfter) return response.writeHead(status).end();
+    if (method !== "tools/call") return false;
+    remote.runs++;
+    remote.sessions.clear();
+    return write("id: 1\nretry: 10\ndata: \n\n", 200, "text/event-stream");
+  };
+  expect(await client.error("far__run")).toContain("outcome of this call is unknown");
+  expect(remote.runs).toBe(2);
+});
+
 const PAGE = `<!doctype html><style>${"p{color:red}".repeat(500)}</style><h1>Request blocked</h1>`;
 
 test.each([400, 401, 403, 404, 405, 429, 503])("a page with %i is quoted, at a call and at connect", async (status) => {

@@ -55,6 +55,11 @@ export class EntryExpander {
     return Object.fromEntries(entries);
   }
 
+  /** Why a template cannot be expanded from the gateway's variables, if so. */
+  unsetIn(template: string): string | undefined {
+    return expand(template, this.secrets.variables, this.repo).problem;
+  }
+
   /** For values that were taken from the gateway's variables as they are, and so may be secret commands'. */
   noteReferences(text: string): void {
     for (const name of lateNamesIn(text)) this.references[name] = { isSecretCommand: true };

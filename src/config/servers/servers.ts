@@ -151,13 +151,10 @@ function localLaunch(entry: ServerEntry, context: ServerContext): Launch {
   return { type: "stdio", command, args, env: { ...inheritedEnv, ...env }, cwd };
 }
 
-function remoteLaunch(template: string, entry: ServerEntry, { key, expander, warn }: ServerContext): Launch {
+function remoteLaunch(template: string, entry: ServerEntry, context: ServerContext): Launch {
+  const { key, expander } = context;
   const url = expander.text(`${key}.url`, template);
   const headers = expander.record(`${key}.headers`, entry.headers);
-  const ofNetwork = Object.entries(entry.env).filter(([name]) => isNetworkVariable(name));
-  const env = expander.record(`${key}.env`, Object.fromEntries(ofNetwork));
-  const literal = ofNetwork.filter(([, text]) => !text.includes("${"));
-  for (const problem of authorityProblems(Object.fromEntries(literal))) warn(`${key}.env.${problem}`);
   // The worker checks what has a variable from the checkout.
   const isComplete = [url, ...Object.values(headers)].every((text) => lateNamesIn(text).length === 0);
   const problem = isComplete ? remoteProblem({ url, headers }) : undefined;
@@ -166,5 +163,22 @@ function remoteLaunch(template: string, entry: ServerEntry, { key, expander, war
   for (const part of keysInPath(usualUrl)) expander.hide("", part);
   for (const [name, value] of URL.parse(usualUrl)?.searchParams ?? [])
     if (looksSecret(name, value)) expander.hide(name, value);
+  const env = networkVariables(entry, context);
   return { type: entry.type === undefined ? "http-or-sse" : entry.type === "sse" ? "sse" : "http", url, headers, env };
+}
+
+/** Clients ignore a remote server's `env`, so a variable in it that has no value does not stop the server. */
+function networkVariables(entry: ServerEntry, { key, expander, warn }: ServerContext): Record<string, string> {
+  const env: Record<string, string> = {};
+  for (const [name, template] of Object.entries(entry.env).filter(([name]) => isNetworkVariable(name))) {
+    const unset = expander.unsetIn(template);
+    if (unset) warn(`${key}.env.${name} has no effect: ${unset}.`);
+    else Object.assign(env, expander.record(`${key}.env`, { [name]: template }));
+    if (!template.includes("${"))
+      for (const problem of authorityProblems({ [name]: template })) warn(`${key}.env.${problem}`);
+  }
+  // A proxy variable has two spellings, and the entry's overrides the gateway's in both.
+  for (const name of Object.keys(env).filter((name) => /proxy$/i.test(name)))
+    env[name.toUpperCase()] = env[name.toLowerCase()] ??= env[name] ?? "";
+  return env;
 }

@@ -27,7 +27,9 @@ export interface Listener {
 export type ShareSockets = (servers: Server[]) => Promise<void>;
 
 const FIRST_INHERITED_FD = 3;
-const LAST_ANSWERS_MS = 150;
+const LAST_ANSWERS_MS = 400;
+/** Not a time, which a busy machine could use up before the queue is read. */
+const MAX_ACCEPT_TURNS = 200;
 
 /**
  * Binds the configured address, or takes over the sockets that systemd or the keeper passed in. `prepare` runs before any
@@ -76,7 +78,7 @@ export async function listen(
     handOver,
     async close() {
       // A proxy cannot send a call on to another replica if its connection is cut without an answer.
-      await settlesWithin(LAST_ANSWERS_MS, acceptQueued(http));
+      await acceptQueued(http);
       const closed = servers.map((server) => new Promise((resolve) => server.close(resolve)));
       await settlesWithin(LAST_ANSWERS_MS, Promise.all(closed));
       http.closeAllConnections();
@@ -92,7 +94,7 @@ async function acceptQueued(http: HttpServer): Promise<void> {
     quietTurns = 0;
   });
   // The first turn may be past its input already.
-  while (quietTurns++ < 2) await afterPendingInput();
+  for (let turn = 0; turn < MAX_ACCEPT_TURNS && quietTurns++ < 2; turn++) await afterPendingInput();
 }
 
 export function urlOf({ host, port }: Address): string {

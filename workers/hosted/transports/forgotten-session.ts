@@ -42,7 +42,7 @@ export function withSessionCheck(send: FetchLike, entryHeaders: Record<string, s
       /session|not initialized|unsupported protocol version/i.test(content);
     // A server's cookie may stand for a session too.
     const hasSession = sent.has(SESSION_HEADER) || (isDenial && sent.get("cookie") !== entryCookie);
-    if (!hasSession) return namesSession;
+    if (!hasSession && !namesSession) return false;
     // An error that names the request may be a tool's, which has run, and may have sessions of its own.
     if (status === 404 && !(isRequest && answer.id === request.id)) return true;
     if (!namesSession && !isDenial && status !== 404 && status !== 410) return false;
