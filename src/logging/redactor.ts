@@ -56,6 +56,8 @@ export function printedForms(secret: string, minLength = MIN_SECRET_LENGTH): str
   return lines.flatMap((line) => [
     line,
     JSON.stringify(line).slice(1, -1),
+    // PHP escapes slashes too.
+    JSON.stringify(line).slice(1, -1).replaceAll("/", "\\/"),
     /\p{Surrogate}/u.test(line) ? line : encodeURIComponent(line),
   ]);
 }

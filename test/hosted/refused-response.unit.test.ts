@@ -17,6 +17,7 @@ test.each([
   ['{"title":"Forbidden","detail":"Wrong region"}', {}, "Wrong region: Forbidden"],
   ['{"errors":["No plan"]}', {}, '{"errors":["No plan"]}'],
   ["", { "www-authenticate": 'Bearer error="invalid_token", error_description="Revoked"' }, "Revoked"],
+  ['{"errors":["the\\/secret&token"]}', {}, '{"errors":["[redacted]"]}'],
   ["Go away", { "www-authenticate": "Bearer error=invalid_token" }, "invalid_token Go away"],
   ["<p>the&#47;secret&amp;token, the%2Fsecret%26token, the-secret-cookie", {}, "[redacted], [redacted], [redacted]"],
   [`${"a ".repeat(145)}known-only-to-the-master`, {}, `${"a ".repeat(145)}…`],

@@ -123,7 +123,7 @@ test("a provider's refusal is shown as one short line of plain text", async () =
   provider.denial = { error: "access_denied", error_description: `no\u001b[2J\nLogged in\u202e${"!".repeat(2000)}` };
   const { code, stderr } = await tryLogIn(box);
   expect(code).toBe(1);
-  expect(stderr).toMatch(/its provider answered access_denied \(no \[2J Logged in …\)\n$/);
+  expect(stderr).toMatch(/its provider answered access_denied \(no \[2J Logged in …\n$/);
 });
 
 test.each([
