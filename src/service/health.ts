@@ -8,6 +8,8 @@ import type { Service } from "./installed.js";
 import { MAX_LOG_TAIL_LINES } from "./manager.js";
 
 const HEALTH_CHECK_TIMEOUT_MS = 5000;
+/** A gateway on an overloaded machine is slow to answer, and replacing it by force would fail its calls. */
+const STUCK_AFTER_MS = 60_000;
 
 /** Runs `start`, and waits for a new gateway to be healthy. A failure's message includes the end of the log. */
 export async function startAndWaitUntilHealthy(
@@ -38,10 +40,14 @@ export async function startAndWaitUntilHealthy(
   }
 }
 
-export async function isHealthy(run: Run | undefined): Promise<boolean> {
+export async function isStoppingOrStuck(run: Run): Promise<boolean> {
+  return !(await isHealthy(run, STUCK_AFTER_MS));
+}
+
+export async function isHealthy(run: Run | undefined, timeoutMs = HEALTH_CHECK_TIMEOUT_MS): Promise<boolean> {
   if (!run?.url) return false;
   try {
-    const response = await fetch(`${run.url}/healthz`, { signal: AbortSignal.timeout(HEALTH_CHECK_TIMEOUT_MS) });
+    const response = await fetch(`${run.url}/healthz`, { signal: AbortSignal.timeout(timeoutMs) });
     await response.text();
     return response.ok;
   } catch {

@@ -11,6 +11,7 @@ const box = sharedSandbox();
 let manager;
 let run;
 let answerRestart;
+let healthDelayMs = 0;
 
 const recordRun = (changes) => box.write(join(box.stateDir, "run.json"), JSON.stringify({ ...run, ...changes }));
 
@@ -19,7 +20,9 @@ beforeAll(async () => {
   manager = fakeServiceManager(box);
   box.writeConfig({ listen: { port: await freePort() } });
   expect((await manager.cli(["service", "install", "--platform", "systemd"])).code).toBe(0);
-  const standIn = createServer(({ url }, response) => (url === "/healthz" ? response.end() : answerRestart(response)));
+  const standIn = createServer(({ url }, response) =>
+    url === "/healthz" ? setTimeout(() => response.end(), healthDelayMs) : answerRestart(response),
+  );
   await once(standIn.listen(0, "127.0.0.1"), "listening");
   box.defer(() => standIn.close());
   run = JSON.parse(readFileSync(join(box.stateDir, "run.json"), "utf8"));
@@ -51,4 +54,11 @@ test.each([
 test("a gateway of an older repomux is named as such", async () => {
   recordRun({ commandToken: undefined });
   await expectNoRestart("The running gateway is an older repomux");
+});
+
+test("a gateway that is only slow is asked to hand over, and is not replaced by force", async () => {
+  healthDelayMs = 6000;
+  answerRestart = (response) => response.writeHead(500).end('{"error": {"message": "was asked"}}');
+  recordRun({});
+  await expectNoRestart("was asked");
 });

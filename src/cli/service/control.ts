@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { loadSettings } from "../../config/load.js";
 import type { Settings } from "../../config/settings.js";
 import { configuredParts, locationsOf } from "../../service/definition.js";
-import { isHealthy, startAndWaitUntilHealthy } from "../../service/health.js";
+import { isStoppingOrStuck, startAndWaitUntilHealthy } from "../../service/health.js";
 import { findService, isComplete, type Service } from "../../service/installed.js";
 import { listenProblem } from "../../service/listen-problem.js";
 import { expectedEnvironment } from "../../service/shell-variables.js";
@@ -18,9 +18,8 @@ const DEFAULT_START_TIMEOUT_SECONDS = 30;
 export async function start(): Promise<void> {
   const service = requireService();
   const run = findRunningGateway(locationsOf(service.definition).stateDir);
-  if (run?.isService && (await isHealthy(run)))
+  if (run?.isService && !(await isStoppingOrStuck(run)))
     return print(`The service already runs at ${run.url}/mcp (pid ${run.pid}).`);
-  // A gateway that runs but is not healthy is stopping or stuck, so it is replaced.
   await startOrRestart(service, run ? "restart" : "start");
 }
 

@@ -1,5 +1,5 @@
 import { locationsOf } from "../../service/definition.js";
-import { isHealthy } from "../../service/health.js";
+import { isStoppingOrStuck } from "../../service/health.js";
 import type { HandOver, ServiceDefinition } from "../../service/manager.js";
 import { RESTART_ROUTE, type RestartAnswer } from "../../service/restart-route.js";
 import { findRunningGateway } from "../../supervision/run-record.js";
@@ -19,7 +19,7 @@ export function plannedHandOver(installed: ServiceDefinition | undefined, next: 
     if (!installed) return false;
     const locations = locationsOf(installed);
     const run = findRunningGateway(locations.stateDir);
-    if (!run?.isService || !(await isHealthy(run))) return false;
+    if (!run?.isService || (await isStoppingOrStuck(run))) return false;
 
     // The gateway can check only its own command line.
     const check = installed.node === next.node && installed.cli === next.cli;

@@ -68,8 +68,9 @@ const FIRST_BOOT = {
       const gate = `${HOME}/gate`;
       const longCall = call("probe__wait", { gate });
       await until(() => existsSync(`${gate}.reached`));
+      const logged = gatewayLog().length;
       const restart = repomux("service", "restart");
-      await until(() => gatewayLog().includes("at the next quiet moment"));
+      await until(() => gatewayLog().includes("at the next quiet moment", logged));
       await sleep(12_000);
       assert.equal((await status()).pid, pid);
       writeFileSync(gate, "");
