@@ -6,7 +6,8 @@ import { SETTLE_MS } from "./memory.mjs";
 import { repomuxWith, withLaunched } from "./subjects.mjs";
 
 const CLONES = 1000;
-const MEASURE_MS = 30_000;
+/** One-off work after the start is a large share of a short window. */
+const MEASURE_MS = 120_000;
 
 /** CPU time does not depend on what else runs, so the builds go side by side. */
 export async function measureIdleFolder(builds, home, report) {
