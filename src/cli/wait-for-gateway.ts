@@ -1,9 +1,8 @@
-import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { connect } from "node:net";
 import { locationsOf } from "../service/definition.js";
 import { findService, type Service } from "../service/installed.js";
 import { credentialsFile } from "../state/credentials.js";
+import { isListening } from "../supervision/ports.js";
 import { RESTORED_WITHIN_MS } from "../supervision/restore-state.js";
 import { findEndedRun, findRunningGateway, type Run } from "../supervision/run-record.js";
 import { Failure } from "../util/failure.js";
@@ -38,15 +37,7 @@ async function isServicePortHeld(stateDir: string): Promise<boolean> {
   const url = await serviceUrl(stateDir);
   if (!url) return false;
   const { hostname, port } = new URL(url);
-  const socket = connect(Number(port || 80), hostname.replace(/^\[|\]$/g, ""));
-  try {
-    await once(socket, "connect", { signal: AbortSignal.timeout(PORT_CHECK_INTERVAL_MS) });
-    return true;
-  } catch {
-    return false;
-  } finally {
-    socket.destroy();
-  }
+  return isListening(Number(port || 80), hostname.replace(/^\[|\]$/g, ""), PORT_CHECK_INTERVAL_MS);
 }
 
 /** The socket that systemd holds, or else where the service last listened. */

@@ -21,10 +21,10 @@ export function isPortFree(port: number, host: string = LOOPBACK): Promise<boole
 }
 
 /** For a port that clients are calling. `isPortFree` listens for a moment, and would reset a call that arrives then. */
-export async function isListening(port: number, host: string): Promise<boolean> {
+export async function isListening(port: number, host: string, timeoutMs = CONNECT_TIMEOUT_MS): Promise<boolean> {
   const socket = connect({ port, host });
   try {
-    await once(socket, "connect", { signal: AbortSignal.timeout(CONNECT_TIMEOUT_MS) });
+    await once(socket, "connect", { signal: AbortSignal.timeout(timeoutMs) });
     return true;
   } catch {
     return false;
